@@ -40,7 +40,11 @@ export function approvalOf(state: State, step: StepState, intent: Intent, nowMs:
   const rejections = decisions.filter((it) => !it.approved);
   const agreed = valid.length >= spec.count ? 'granted' : 'pending';
   return {
-    ...{ spec, intent, subject, rejections, approvedBy: valid.map(({ by }) => by) },
+    spec,
+    intent,
+    subject,
+    rejections,
+    approvedBy: valid.map(({ by }) => by),
     standing: rejections.length > 0 ? 'rejected' : agreed,
     lapsedAtMs: Math.max(0, ...ends.map(({ atMs }) => atMs).filter((atMs) => atMs <= nowMs)),
     expiresAtMs: Math.min(...valid.map(({ atMs }) => atMs)),

@@ -2,8 +2,7 @@
  * Replays a log and checks that each event was allowed when it was written. The verifier runs this before
  * every verdict, and so does anyone who checks a proof. Released proofs must keep passing it.
  */
-import type { Claim, EventData, LedgerEvent } from '../model/events.js';
-import { SYSTEM } from '../model/events.js';
+import { SYSTEM, type Claim, type EventData, type LedgerEvent } from '../model/events.js';
 import type { State } from '../model/state.js';
 import { resultFor } from './checks.js';
 import { isDischarged, mayEnd } from './completion.js';

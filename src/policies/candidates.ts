@@ -103,8 +103,14 @@ export function orderFor(
   if (result && !result.record) return { order: result.order, drafts: [] };
   const { policyDigest, inputsDigest } = required;
   const order: CheckOrder = {
-    ...{ ledger: state.ledger, obligation: { tenant: state.tenant, id: state.id }, step: step.id },
-    ...{ check, policyDigest, inputsDigest, candidateDigest: step.candidate.digest, attempt: step.orders + 1 },
+    ledger: state.ledger,
+    obligation: { tenant: state.tenant, id: state.id },
+    step: step.id,
+    check,
+    policyDigest,
+    inputsDigest,
+    candidateDigest: step.candidate.digest,
+    attempt: step.orders + 1,
   };
   return { order, drafts: [{ type: 'check_ordered', data: order }] };
 }

@@ -86,19 +86,18 @@ export function decideCommitment(
   if (!due.ok) return due;
   const rationale = message.rationale ? vault.seal(message.rationale, 'personal') : undefined;
   const data: Promised = {
-    ...{
-      id,
-      peer,
-      terms,
-      dueAtMs: due.value,
-      capabilities,
-      assumptions,
-      rationale,
-      step,
-      author: caller.name,
-      message: sent,
-    },
-    ...{ selfEnforcing: false, onSilence: [{ action: 'remind' }, { action: 'escalate' }] },
+    id,
+    peer,
+    terms,
+    dueAtMs: due.value,
+    capabilities,
+    assumptions,
+    rationale,
+    step,
+    author: caller.name,
+    message: sent,
+    selfEnforcing: false,
+    onSilence: [{ action: 'remind' }, { action: 'escalate' }],
   };
   return succeed([{ type: 'committed', data }]);
 }

@@ -48,8 +48,18 @@ export function claimFor(
   const contract = fresh ? freeze(contractTemplate(spec), intentFacts(state, step, intent, nowMs)) : step.contract;
   if (!contract) return undefined;
   return {
-    ...{ step: step.id, send: `${step.id}.${String(step.sendCount + 1)}`, action, generation, key },
-    ...{ epoch, agent, receipt: receipt.digest, connector, declarations, args, request },
+    step: step.id,
+    send: `${step.id}.${String(step.sendCount + 1)}`,
+    action,
+    generation,
+    key,
+    epoch,
+    agent,
+    receipt: receipt.digest,
+    connector,
+    declarations,
+    args,
+    request,
     contract: { bindings: contract.bindings, digest: contract.digest },
     sendByMs: nowMs + SEND_WINDOW_MS,
   };

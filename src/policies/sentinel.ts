@@ -107,8 +107,13 @@ export function decideLapse(state: State, agent: string, leaseUntilMs: number): 
   if (state.status !== 'OPEN' || state.ending || state.replace || grant?.agent !== agent) return [];
   const expectation = `lease:${String(grant.epoch)}`;
   const data: EventData['silence'] = {
-    ...{ expectation, kind: 'lease', what: 'a heartbeat', owedBy: principal(agent), dueAtMs: leaseUntilMs },
-    ...{ ladder: [{ action: 'replace', waitMs: 0 }], epoch: grant.epoch },
+    expectation,
+    kind: 'lease',
+    what: 'a heartbeat',
+    owedBy: principal(agent),
+    dueAtMs: leaseUntilMs,
+    ladder: [{ action: 'replace', waitMs: 0 }],
+    epoch: grant.epoch,
   };
   return [
     { type: 'silence', data },

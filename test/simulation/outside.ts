@@ -104,9 +104,14 @@ export class Outside {
     return {
       obligation: String(body.order),
       step: scene.plan.steps.find(({ id }) => collection.startsWith(id)) as StepPlan,
-      ...{ collection, method: String(written.method), body, key, atMs: scene.world.now() },
+      collection,
+      method: String(written.method),
+      body,
+      key,
+      atMs: scene.world.now(),
       fate: scene.strikes('writes') ? scene.random.pick(FATES) : 'sound',
-      ...{ travelling: false, applied: false },
+      travelling: false,
+      applied: false,
     };
   }
 

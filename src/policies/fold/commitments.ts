@@ -27,18 +27,17 @@ export const commitmentFolds: Folds<Type> = {
   committed(state, data, { atMs }) {
     const commitment: CommitmentState = {
       ...data,
-      ...{
-        status: 'open',
-        madeAtMs: atMs,
-        settledAtMs: 0,
-        revision: 1,
-        lastRevision: 1,
-        judgedRevision: 1,
-        rounds: 0,
-        failed: false,
-        untold: [],
-      },
-      ...{ rationaleWithheld: false, ownerRationale: data.author === undefined },
+      status: 'open',
+      madeAtMs: atMs,
+      settledAtMs: 0,
+      revision: 1,
+      lastRevision: 1,
+      judgedRevision: 1,
+      rounds: 0,
+      failed: false,
+      untold: [],
+      rationaleWithheld: false,
+      ownerRationale: data.author === undefined,
     };
     state.commitments.push(commitment);
     tell(commitment, 'made', 'The commitment was made.');

@@ -4,8 +4,21 @@ import { isObject } from '../../model/json.js';
 import { malformedReference, referencesIn, stringsIn } from '../references.js';
 import { quote, suggest, type Path } from '../wording.js';
 import type { Findings } from './finding.js';
-import { declared, EFFECT_KEY, facts, OBLIGATION_ID, observed, original, readingsBefore } from './scope.js';
-import { lookUp, referenceTo, results, surroundings, widen, type Scope } from './scope.js';
+import {
+  declared,
+  EFFECT_KEY,
+  facts,
+  lookUp,
+  OBLIGATION_ID,
+  observed,
+  original,
+  readingsBefore,
+  referenceTo,
+  results,
+  surroundings,
+  widen,
+  type Scope,
+} from './scope.js';
 
 interface Place {
   at: Path;

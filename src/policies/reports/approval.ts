@@ -17,7 +17,11 @@ export function approvalRequest(
   const { action, connector, request } = approval.intent;
   const { candidate } = step;
   return {
-    ...{ obligation: state.id, step: step.id, action, subject: approval.subject, connector },
+    obligation: state.id,
+    step: step.id,
+    action,
+    subject: approval.subject,
+    connector,
     request: render(
       actionOf(spec, action).effect,
       mapValues(request.bindings, (value) => vault.reveal(value)),
@@ -28,6 +32,8 @@ export function approvalRequest(
       changed: candidate.changed,
       changedCount: candidate.changedCount,
     },
-    ...{ checks: checkReports(step, spec), needed: approval.spec.count, approvedBy: approval.approvedBy },
+    checks: checkReports(step, spec),
+    needed: approval.spec.count,
+    approvedBy: approval.approvedBy,
   };
 }

@@ -38,8 +38,12 @@ export function assignmentOf(
       }),
     );
   return {
-    ...{ obligation: state.id, kind: state.definition.kind, deadline: isoTime(state.deadlineMs) },
-    ...{ epoch: grant.epoch, receipt: grant.receipt.digest, input: crossing('input', state.input) },
+    obligation: state.id,
+    kind: state.definition.kind,
+    deadline: isoTime(state.deadlineMs),
+    epoch: grant.epoch,
+    receipt: grant.receipt.digest,
+    input: crossing('input', state.input),
     context: {
       evidence: section(
         'evidence',

@@ -102,12 +102,10 @@ function stepReport(state: State, standing: Standing): StepReport {
   const { verdict } = step;
   const unresolved = unresolvedSends(step.effects);
   return {
-    ...{
-      id: step.id,
-      state: stepState(state, standing),
-      verdict: verdict?.verdict ?? null,
-      reason: verdict?.reason ?? null,
-    },
+    id: step.id,
+    state: stepState(state, standing),
+    verdict: verdict?.verdict ?? null,
+    reason: verdict?.reason ?? null,
     differences: verdict?.differences.length ? verdict.differences : undefined,
     unresolved: unresolved.length > 0 ? unresolved : undefined,
     candidate: step.candidate?.digest,
