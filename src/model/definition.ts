@@ -165,7 +165,7 @@ export interface AgentSpec {
   maxSuccessions: number;
 }
 
-export type ContinuityPolicy = 'HONOR_ALL' | 'REVALIDATE_EACH' | 'DISAVOW_ALL';
+type ContinuityPolicy = 'HONOR_ALL' | 'REVALIDATE_EACH' | 'DISAVOW_ALL';
 
 export interface Continuity {
   policy: ContinuityPolicy;
@@ -196,7 +196,7 @@ export interface CommitmentSpec {
 }
 
 /** What the holder may promise by itself. */
-export interface CommitmentLimits {
+interface CommitmentLimits {
   peers: string[];
   max: number;
   /** The latest due time. Absent: the obligation's deadline. */

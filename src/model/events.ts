@@ -8,7 +8,7 @@ import type { Attestation, CheckOrder, CheckRecord } from './finding.js';
 import type { Json, Values } from './json.js';
 import type { Ineligibility } from './principal.js';
 
-export type Ending = 'DISCHARGED' | 'FAILED' | 'CANCELLED' | 'RESOLVED_MANUALLY';
+type Ending = 'DISCHARGED' | 'FAILED' | 'CANCELLED' | 'RESOLVED_MANUALLY';
 export type Status = 'OPEN' | Ending;
 
 /** The action that makes a step's own effect. Any other is a repair's id. */

@@ -9,7 +9,7 @@ export const STATE_VERSION = 2;
 
 type Placed<T> = T & { seq: number; atMs: number };
 
-export interface Send {
+interface Send {
   id: string;
   atMs: number;
   /** When its sender has given up, unless frozen. */

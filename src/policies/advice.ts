@@ -4,7 +4,7 @@ import { isObject } from '../model/json.js';
 import { MAX_ADVISED_AGENTS, MAX_ADVISED_NAMES } from '../model/limits.js';
 import type { Agent } from '../model/principal.js';
 
-export interface Fact {
+interface Fact {
   id: string;
   text: string;
 }
@@ -14,7 +14,7 @@ export interface Question {
   agents: { agent: string; facts: Fact[] }[];
 }
 
-export interface Succession {
+interface Succession {
   kind: string;
   cause: FenceCause;
   remainingSteps: string[];

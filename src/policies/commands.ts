@@ -1,5 +1,5 @@
 /** The commands that blockers and notices give as the next step. Every name in them is safe in a shell. */
-export interface Commands {
+interface Commands {
   why: string;
   extendOrCancel: string;
   cancel: string;

@@ -6,7 +6,7 @@ import { isVerified, mustFind, ownSteps, specOf, unresolvedSends } from './looku
 import { missingEvidence } from './needs.js';
 import { recovery } from './recovery.js';
 
-export function hasOpenCommitments(state: State): boolean {
+function hasOpenCommitments(state: State): boolean {
   return state.commitments.some(({ status, untold }) => status === 'open' || untold.length > 0);
 }
 

@@ -7,7 +7,7 @@ import { digest } from './digest.js';
 import { evaluate, obligationFacts, type Facts } from './facts.js';
 import { quoted } from './lookup.js';
 
-export interface Circumstances {
+interface Circumstances {
   continuity: Continuity;
   capabilities: string[];
   facts: Facts;

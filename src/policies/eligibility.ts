@@ -10,7 +10,7 @@ export interface Contender {
   load: number;
 }
 
-export const INELIGIBILITY_TEXT: Record<Ineligibility, string> = {
+const INELIGIBILITY_TEXT: Record<Ineligibility, string> = {
   lease_lapsed: 'its lease is not live',
   not_active: 'it is not active',
   capability: 'it lacks a capability',
@@ -21,11 +21,7 @@ export const INELIGIBILITY_TEXT: Record<Ineligibility, string> = {
   replaced: 'it was replaced here',
 };
 
-export function ineligibility(
-  state: State,
-  { name, status, leaseUntilMs, profile }: Agent,
-  nowMs: number,
-): Ineligibility[] {
+function ineligibility(state: State, { name, status, leaseUntilMs, profile }: Agent, nowMs: number): Ineligibility[] {
   const { kind, agent: wanted } = state.definition;
   const handedOff = state.fence?.cause === 'handoff' && state.fence.agent === name && state.handoffTo !== name;
   const faults: [Ineligibility, boolean][] = [

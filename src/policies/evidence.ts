@@ -16,7 +16,7 @@ import { byId, mustFind, quoted, type Decision } from './lookup.js';
 import { recordable, type Sender } from './message.js';
 
 /** Evidence that does not meet `expect` is kept, since it replaces what came before, and is refused all the same. */
-export interface Submitted {
+interface Submitted {
   drafts: Draft[];
   refusal?: Refusal;
 }

@@ -28,7 +28,7 @@ export function awaitedBy(
 }
 
 /** What a frozen contract's digest covers. */
-export function contractTemplate({ contract, diagnostics }: Step): unknown {
+function contractTemplate({ contract, diagnostics }: Step): unknown {
   return { contract, diagnostics };
 }
 

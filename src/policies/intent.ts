@@ -18,7 +18,7 @@ export interface Intent {
 }
 
 /** Never holds an epoch, a run or a Temporal attempt: those change while the action stays the same. */
-export function effectKey(state: State, step: string, action: string, generation: number): string {
+function effectKey(state: State, step: string, action: string, generation: number): string {
   const { ledger, tenant, id } = state;
   // 128 bits, since providers limit the length of keys and references.
   return digest({ ledger, tenant, obligation: id, step, action, generation }).slice(0, 32);

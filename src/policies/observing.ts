@@ -12,7 +12,7 @@ import { comparesBefore, type Observation } from './judge.js';
 import { byId, found, latestSent, specOf, unresolvedSends, type Decision } from './lookup.js';
 import type { Standing } from './standing.js';
 
-export interface Look {
+interface Look {
   for: 'before' | 'verdict';
   atMs: number;
 }

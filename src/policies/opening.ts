@@ -13,7 +13,7 @@ import { renderValue } from './references.js';
 import { parseMoment } from './time.js';
 import type { Vault } from './vault.js';
 
-export interface Opening extends Ref {
+interface Opening extends Ref {
   ledger: string;
   definition: Definition;
   version: number;

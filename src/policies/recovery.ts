@@ -51,7 +51,7 @@ export function recovery(state: State, step: StepState, nowMs: number): Recovery
 }
 
 /** Decides whether a request that left, but that the verifier found absent, may go out again. */
-export function mayResend({ sends, declarations }: Effect, nowMs: number): boolean {
+function mayResend({ sends, declarations }: Effect, nowMs: number): boolean {
   const { boundary, timeoutMs } = declarations;
   if (sends.length > MAX_RESENDS) return false;
   // The first request may still land, so only the provider can make a second one harmless.

@@ -20,7 +20,7 @@ import type { Decision } from './lookup.js';
 import { recordable, type Sender } from './message.js';
 import type { Vault } from './vault.js';
 
-export interface Renegotiation {
+interface Renegotiation {
   commitment?: string;
   terms?: Json;
   due?: string;

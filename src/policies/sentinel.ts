@@ -11,7 +11,7 @@ import { tellPeer } from './notices.js';
 import type { Standing } from './standing.js';
 
 /** The next thing that the sentinel will do about one expectation: record its silence, or take a rung. */
-export type Watch = { id: string; what: string; sinceMs: number; dueAtMs: number; atMs: number; byAgent: boolean } & (
+type Watch = { id: string; what: string; sinceMs: number; dueAtMs: number; atMs: number; byAgent: boolean } & (
   { expectation: Expectation } | { silence: SilenceState }
 );
 

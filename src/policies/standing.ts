@@ -49,7 +49,7 @@ export function standingOf(state: State, step: StepState, nowMs: number): Standi
 }
 
 /** Whether the current grant covers this step now. */
-export function hasAuthority(state: State, step: StepState, nowMs: number): boolean {
+function hasAuthority(state: State, step: StepState, nowMs: number): boolean {
   const { grant, ending } = state;
   if (state.status !== 'OPEN' || !grant || state.replace || !grant.steps.includes(step.id)) return false;
   // The deadline does not bar a compensation.

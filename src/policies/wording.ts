@@ -34,7 +34,7 @@ export function formatPath(path: Path): string {
 }
 
 /** The known name that `word` is most likely a slip for. */
-export function nearest(word: string, known: readonly string[]): string | undefined {
+function nearest(word: string, known: readonly string[]): string | undefined {
   const plain = word.slice(0, QUOTED_LENGTH).toLowerCase();
   let best: string | undefined;
   let bestDistance = Math.min(plain.length, Math.max(3, Math.floor(plain.length / 4) + 1));

@@ -11,7 +11,7 @@ import type { Statement } from './statements.js';
 const PAYLOAD_TYPE = 'application/vnd.in-toto+json';
 
 /** A payload whose signature holds, and the key that made it. */
-export interface Opened {
+interface Opened {
   payload: Buffer;
   kid: string;
 }

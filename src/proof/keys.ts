@@ -59,7 +59,7 @@ export function createKeyring(trusted: TrustedKeys): Keyring {
   );
 }
 
-export interface Signed {
+interface Signed {
   bytes: Uint8Array;
   signature: Uint8Array;
   kid: string;

@@ -17,7 +17,7 @@ import type { Keyring } from './keys.js';
 import { eventStatement, openingOf, originOf, type Coverage, type Origin } from './statements.js';
 
 /** With a fault, `state` is only what the log claims, and it is absent if the log cannot even be folded. */
-export type LogCheck = { state: State; fault?: undefined } | { state: State | undefined; fault: string };
+type LogCheck = { state: State; fault?: undefined } | { state: State | undefined; fault: string };
 
 /** Never throws, and takes time in proportion to the log. */
 export function checkLog(entries: readonly Entry[], keyring: Keyring): LogCheck {

@@ -17,7 +17,7 @@ const QUIET_WAITS_MS = [20 * SECOND, 15 * MINUTE, 2 * HOUR, 2 * HOUR];
 const MAX_CALM_TURNS = 5000;
 const MAX_REMEDIES = 12;
 
-export interface Result {
+interface Result {
   seed: number;
   tally: Map<string, number>;
   story: string;

@@ -5,7 +5,7 @@ import { DAY, MINUTE, type Random } from './random.js';
 
 export const KEY_TTL_MS = DAY;
 export const DECLARED_LAG_MS = 10 * MINUTE;
-export const DEADLINE_MS = 30 * DAY;
+const DEADLINE_MS = 30 * DAY;
 export const EVIDENCE_VALID_MS = 5 * DAY;
 export const REPAIR_ATTEMPTS = 2;
 export const MAX_SUCCESSIONS = 4;

@@ -4,7 +4,7 @@ import type { Random } from './random.js';
 
 export const AMOUNT = 100;
 
-export type Guarantee =
+type Guarantee =
   | 'nothing is dropped'
   | 'one authority'
   | 'at most one effect'

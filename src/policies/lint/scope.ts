@@ -29,7 +29,7 @@ export function declared(root: string[], fields: Fields): Fact[] {
   return Object.entries(fields).map(([name, field]) => ({ parts: [...root, name], field }));
 }
 
-export function captures({ contract }: Work): string[] {
+function captures({ contract }: Work): string[] {
   return contract.flatMap((clause) => Object.keys(clause.capture));
 }
 
