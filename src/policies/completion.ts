@@ -15,6 +15,11 @@ export function remainingSteps(state: State, nowMs: number): StepState[] {
   return ownSteps(state).filter((step) => recovery(state, step, nowMs).next !== 'done');
 }
 
+/** Whether a step or evidence is still owed, so that the deadline applies. */
+export function isUnfinished(state: State, nowMs: number): boolean {
+  return !ownSteps(state).every(isVerified) || missingEvidence(state, nowMs).length > 0;
+}
+
 /** Whether all is done but the verifier's last word. */
 export function isComplete(state: State, nowMs: number): boolean {
   if (state.ending || hasOpenCommitments(state)) return false;

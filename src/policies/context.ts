@@ -35,7 +35,7 @@ export function contextReceipt(state: State, epoch: number, nowMs: number): Cont
   const needed = new Set([
     ...referencesIn([specs, state.definition.evidence.filter(({ id }) => awaited.includes(id))]),
     ...specs.flatMap(({ uses }) => uses.map((name) => `input.${name}`)),
-    ...allNeeds(state, specs),
+    ...allNeeds(state.definition, specs),
   ]);
   // The first agent takes over from nobody, so only secrets are kept from it.
   const unlessNeeded = (name: string): Exclusion | undefined =>

@@ -7,7 +7,8 @@ import { MAX_RUNG_WAIT_MS, MIN_RUNG_WAIT_MS } from '../model/limits.js';
 import type { EvidenceState, State } from '../model/state.js';
 import type { Approval } from './approvals.js';
 import { clamp } from './backoff.js';
-import { closesAtMs, isVerified, mustFind, ownSteps } from './lookup.js';
+import { isUnfinished } from './completion.js';
+import { closesAtMs, mustFind } from './lookup.js';
 import { missingEvidence, needsMetAtMs } from './needs.js';
 import type { Standing } from './standing.js';
 
@@ -28,11 +29,9 @@ export function approvers({ spec }: Approval): Addressee {
 
 export function expectations(state: State, standings: Standing[], nowMs: number): Expectation[] {
   if (state.status !== 'OPEN' || state.ending) return [];
-  const missing = missingEvidence(state, nowMs);
-  const unfinished = missing.length > 0 || !ownSteps(state).every(isVerified);
   return [
-    ...(unfinished ? [deadline(state)] : []),
-    ...missing.flatMap((evidence) => owedEvidence(state, evidence, nowMs)),
+    ...(isUnfinished(state, nowMs) ? [deadline(state)] : []),
+    ...missingEvidence(state, nowMs).flatMap((evidence) => owedEvidence(state, evidence, nowMs)),
     ...standings.flatMap((standing) => [...progress(state, standing), ...approval(state, standing)]),
     ...state.commitments
       .filter(({ status }) => status === 'open')

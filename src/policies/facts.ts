@@ -75,9 +75,14 @@ export function freeze(template: unknown, facts: Facts): Frozen | undefined {
   return bindings && { bindings, digest: digest({ template, bindings }) };
 }
 
+/** The reference that a condition on the facts points at: `/input/amount` is `input.amount`. */
+export function referenceAt(pointer: string): string {
+  return pointer.slice(1).replaceAll('/', '.');
+}
+
 /** Whether a condition on the facts holds; `undefined` where a value is missing, sealed or has no order. */
 export function evaluate(condition: Condition, facts: Facts): boolean | undefined {
-  const value = facts.get(condition.pointer.slice(1).replaceAll('/', '.'));
+  const value = facts.get(referenceAt(condition.pointer));
   const bindings = bind(condition, facts);
   if (value === undefined || !bindings || [value, ...Object.values(bindings)].some(isSealed)) return undefined;
   const ordering = ['gt', 'gte', 'lt', 'lte'].includes(condition.op);

@@ -8,6 +8,7 @@ import { sameValue } from './digest.js';
 import { freeze, knownValues } from './facts.js';
 import { intentFacts } from './intent.js';
 import { byId, found } from './lookup.js';
+import { recordable } from './message.js';
 import type { Standing } from './standing.js';
 import { isSecret, withholdText, type Vault } from './vault.js';
 
@@ -96,7 +97,7 @@ export function decideReply(state: State, claim: Pick<Claim, 'step' | 'send'>, r
     : undefined;
   const { retryAfterMs } = reply;
   // A custom connector words its own.
-  const summary = withholdText(reply.summary, knownValues(state, vault));
+  const summary = recordable(reply.summary, state, vault);
   return [
     {
       type: 'replied',

@@ -10,7 +10,7 @@ import { referencesIn, stringsIn } from './references.js';
 import { WITHHELD } from './vault.js';
 
 /** References that no other effect could have put in the outside system. */
-const TIES = ['effect.key', 'candidate.commit', 'candidate.digest'];
+export const TIES = ['effect.key', 'candidate.commit', 'candidate.digest'];
 
 const OVERLOOKED =
   'A record holds the effect key, but the contract does not find it. Compare "where" and "expect" with that record';

@@ -3,6 +3,7 @@ import type { Outcome } from '../model/codes.js';
 import type { Step } from '../model/definition.js';
 import { UNDO_SUFFIX, type Draft } from '../model/events.js';
 import type { Effect, State, StepState } from '../model/state.js';
+import { quote } from './wording.js';
 
 /** The events that a message or move leads to, or why it is refused. No events: it was a repeat. */
 export type Decision = Outcome<Draft[]>;
@@ -76,5 +77,5 @@ export function isoTime(atMs: number): string {
 }
 
 export function quoted(names: readonly string[]): string {
-  return names.map((name) => `"${name}"`).join(', ') || 'none';
+  return names.map(quote).join(', ') || 'none';
 }

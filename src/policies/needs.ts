@@ -1,20 +1,20 @@
 /** What must hold before a step may go ahead. */
 import type { CommitmentState } from '../model/commitment.js';
-import type { Step } from '../model/definition.js';
+import type { Definition, Step } from '../model/definition.js';
 import type { EvidenceState, State } from '../model/state.js';
 import { acceptedFields } from './facts.js';
 import { byId, isVerified, mustFind } from './lookup.js';
 
-/** The ids of the evidence and steps that these rest on, directly or not. */
-export function allNeeds(state: State, specs: readonly Step[]): Set<string> {
+/** The ids of the evidence and steps that these rest on, directly or not. A step's own is among them only in a cycle. */
+export function allNeeds({ steps }: Definition, specs: readonly Step[]): Set<string> {
   const ids = new Set(specs.flatMap((spec) => spec.needs));
-  for (const id of ids) byId(state.definition.steps, id)?.needs.forEach((need) => ids.add(need));
+  for (const id of ids) byId(steps, id)?.needs.forEach((need) => ids.add(need));
   return ids;
 }
 
 /** Direct needs that are not met, and withdrawn evidence on which an earlier step rested. */
 export function unmetNeeds(state: State, spec: Step, nowMs: number): string[] {
-  return [...allNeeds(state, [spec])].filter((id) => {
+  return [...allNeeds(state.definition, [spec])].filter((id) => {
     const direct = spec.needs.includes(id);
     const evidence = byId(state.evidence, id);
     if (!evidence) return direct && !isVerified(mustFind(state.steps, id));
@@ -36,7 +36,7 @@ export function mayProceed(state: State, spec: Step, nowMs: number): boolean {
 
 /** When the last of a step's needs was met. */
 export function needsMetAtMs(state: State, spec: Step): number {
-  const times = [...allNeeds(state, [spec])].map(
+  const times = [...allNeeds(state.definition, [spec])].map(
     (id) => byId(state.evidence, id)?.current?.sinceMs ?? byId(state.steps, id)?.verifiedAtMs ?? 0,
   );
   const settled = state.commitments.filter(({ step }) => step === spec.id).map(({ settledAtMs }) => settledAtMs);

@@ -3,6 +3,7 @@ import type { CallInput } from '../model/calls.js';
 import { refuse, succeed, type Outcome } from '../model/codes.js';
 import type { QuarantinePolicy } from '../model/config.js';
 import type { Principal, PrincipalStatus, SignalKind } from '../model/principal.js';
+import { isActive } from './authority.js';
 
 /** Signals of one kind never suffice, however many: silence alone is as likely a crash as a hijack. */
 export function shouldQuarantine(
@@ -23,7 +24,7 @@ export function statusAfter(
   if (principal.role !== 'agent')
     return refuse('INVALID', `"${principal.name}" is no agent. To revoke its token, retire it.`);
   if (change === 'quarantine') return succeed('quarantined');
-  if (principal.status === 'active' || principal.status === 'draining') return succeed('draining');
+  if (isActive(principal)) return succeed('draining');
   return refuse(
     'WRONG_STATE',
     `"${principal.name}" is ${principal.status}, and draining would let it back in. Reinstate it first.`,

@@ -145,8 +145,12 @@ function consequences(state: State, silence: SilenceState, action: RungAction): 
   return [{ type: 'answered', data: { commitment: id, revision: lastRevision, answer: 'silence', by: '(sentinel)' } }];
 }
 
+export function describePassedDeadline(atMs: number): string {
+  return `The deadline passed at ${isoTime(atMs)}, so no new effect is admitted.`;
+}
+
 export function describeSilence({ kind, what, owedBy, dueAtMs }: SilenceState): string {
-  if (kind === 'deadline') return `The deadline passed at ${isoTime(dueAtMs)}, so no new effect is admitted.`;
+  if (kind === 'deadline') return describePassedDeadline(dueAtMs);
   return `By ${isoTime(dueAtMs)}, ${describeAddressee(owedBy)} had not delivered ${what}.`;
 }
 

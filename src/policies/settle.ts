@@ -1,5 +1,5 @@
 /** What follows from a state with nobody's help. The orchestrator applies it after each of its moves. */
-import { OWN_ACTION, SYSTEM, UNDO_SUFFIX, type Draft } from '../model/events.js';
+import { OWN_ACTION, SYSTEM, type Draft } from '../model/events.js';
 import type { State } from '../model/state.js';
 import { holdsOf } from './blockers/obligation.js';
 import { compensationsDue, isAccountedFor, isDischarged, mayEnd } from './completion.js';
@@ -8,8 +8,8 @@ import { OPERATORS } from './expectations.js';
 import { expiresAtMs } from './facts.js';
 import { freshIntent } from './intent.js';
 import { commitmentConsequence } from './keeping.js';
-import { mustFind } from './lookup.js';
-import { standings, type Standing } from './standing.js';
+import { isUndo } from './lookup.js';
+import { standingOf, standings, type Standing } from './standing.js';
 import { decideFence, type Append } from './succession.js';
 
 type Rule = (state: State, all: Standing[], nowMs: number) => Draft[];
@@ -17,10 +17,10 @@ type Rule = (state: State, all: Standing[], nowMs: number) => Draft[];
 const RULES: Rule[] = [adoption, expiry, voiding, commitments, windingUp, discharge, alarms];
 
 /** Far above what any state leads to; reaching it means that a rule does not remove its own cause. */
-const MAX_ROUNDS = 10_000;
+const MAX_CONSEQUENCES = 10_000;
 
 export function settle(state: State, nowMs: number, append: Append): void {
-  for (let round = 0; round < MAX_ROUNDS; round++) {
+  for (let count = 0; count < MAX_CONSEQUENCES; count++) {
     const drafts = state.status === 'OPEN' ? nextConsequence(state, nowMs) : [];
     if (drafts.length === 0) return;
     append(drafts);
@@ -76,7 +76,7 @@ function commitments(state: State, _all: Standing[], nowMs: number): Draft[] {
 }
 
 /** Fences the agent, waits until every effect is accounted for, undoes them one by one, and ends. */
-function windingUp(state: State, all: Standing[], nowMs: number): Draft[] {
+function windingUp(state: State, _all: Standing[], nowMs: number): Draft[] {
   const { ending, grant } = state;
   if (!ending) return [];
   if (grant && grant.agent !== SYSTEM) return decideFence(state, grant.epoch, 'ending', ending.by);
@@ -84,10 +84,7 @@ function windingUp(state: State, all: Standing[], nowMs: number): Draft[] {
   const [undo] = isAccountedFor(state, nowMs) ? compensationsDue(state) : [];
   if (!undo) return [];
   if (!grant) return [systemGrant(state)];
-  const { next, intent } = mustFind(
-    all.map((it) => ({ ...it, id: it.step.id })),
-    undo.id,
-  );
+  const { next, intent } = standingOf(state, undo, nowMs);
   if (next.next !== 'act' || intent) return [];
   if (!freshIntent(state, undo, OWN_ACTION, {}, nowMs)) {
     return [
@@ -120,7 +117,7 @@ function windingUp(state: State, all: Standing[], nowMs: number): Draft[] {
 
 function systemGrant(state: State): Draft {
   const epoch = state.epoch + 1;
-  const steps = state.steps.map(({ id }) => id).filter((id) => id.endsWith(UNDO_SUFFIX));
+  const steps = state.steps.filter(isUndo).map(({ id }) => id);
   const receipt = { digest: digest({ chain: state.hash, epoch }), crossed: [], withheld: [] };
   return { type: 'granted', data: { epoch, agent: SYSTEM, steps, notAfterMs: null, receipt, ranked: [], out: [] } };
 }

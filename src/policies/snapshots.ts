@@ -5,6 +5,7 @@ import { refuse, succeed, type Outcome } from '../model/codes.js';
 import type { CheckConfig } from '../model/config.js';
 import { MAX_CANDIDATE_FILES, MAX_PATH_BYTES, MAX_PATH_PART_BYTES } from '../model/limits.js';
 import { digest } from './digest.js';
+import { isWholeText } from './wellformed.js';
 
 const PATHS_IN_A_MESSAGE = 3;
 
@@ -23,7 +24,7 @@ export function isSha256(text: string): boolean {
 function pathFault(path: string): string | undefined {
   const parts = path.split('/');
   if (path.startsWith('/')) return 'is absolute';
-  if (path.includes('\0') || /\p{Surrogate}/u.test(path)) return 'holds a character that no file name can';
+  if (path.includes('\0') || !isWholeText(path)) return 'holds a character that no file name can';
   if (parts.some((part) => ['', '.', '..'].includes(part))) return 'has an empty, "." or ".." part';
   if (parts.some((part) => GIT_FOLDER.test(part.replace(/\p{Cf}/gu, '')))) return 'has a ".git" part';
   if (encoder.encode(path).length > MAX_PATH_BYTES) return `is longer than ${MAX_PATH_BYTES} bytes`;

@@ -7,12 +7,12 @@ import { ROLE_SILENT_MS } from '../../model/limits.js';
 import type { EvidenceState, State } from '../../model/state.js';
 import { commands } from '../commands.js';
 import { fulfillingStep, needsRuling } from '../commitments.js';
-import { isComplete, needsAgent, remainingSteps } from '../completion.js';
+import { isComplete, isUnfinished, needsAgent, remainingSteps } from '../completion.js';
 import { describeOut } from '../eligibility.js';
 import { evidenceDue, expectations } from '../expectations.js';
-import { closesAtMs, isoTime, isVerified, mustFind, ownSteps } from '../lookup.js';
+import { closesAtMs, isoTime, mustFind } from '../lookup.js';
 import { missingEvidence } from '../needs.js';
-import { describeSilence, standingSilences } from '../sentinel.js';
+import { describePassedDeadline, describeSilence, standingSilences } from '../sentinel.js';
 import type { Standing } from '../standing.js';
 import { hasBouncedTooOften } from '../succession.js';
 import type { Hold } from './hold.js';
@@ -42,9 +42,8 @@ export function asBlocker({ code, message, next, step }: Hold): Blocker {
 
 function deadlineHolds(state: State, nowMs: number): Hold[] {
   const holds: Hold[] = [];
-  const unfinished = !ownSteps(state).every(isVerified) || missingEvidence(state, nowMs).length > 0;
-  if (unfinished && nowMs >= closesAtMs(state)) {
-    const message = `The deadline passed at ${isoTime(closesAtMs(state))}, so no new effect is admitted.`;
+  if (nowMs >= closesAtMs(state) && isUnfinished(state, nowMs)) {
+    const message = describePassedDeadline(closesAtMs(state));
     holds.push({ code: 'DEADLINE_PASSED', message, next: commands(state.id).extendOrCancel });
   }
   const proposal = state.deadlineProposal;

@@ -2,6 +2,7 @@
 import type { Clause, Condition, Definition, Step, Work } from '../../model/definition.js';
 import { MAX_FIELDS } from '../../model/limits.js';
 import { sameValue } from '../digest.js';
+import { TIES } from '../judge.js';
 import { referencesIn } from '../references.js';
 import { quote, suggest, type Path } from '../wording.js';
 import type { Findings } from './finding.js';
@@ -16,7 +17,6 @@ import {
 import { referenceTo, results } from './scope.js';
 
 const KEY = 'effect.key';
-const TIES = [KEY, 'candidate.commit', 'candidate.digest'];
 const MUST_BE_CHECKED = /^(input|args|evidence|steps|original\.args)\./;
 const STATUS_FIELD =
   /(^|[/_-])(status|state|result|outcome|ok|success|succeeded|done|exists|found|id)$|(Status|State)$/i;

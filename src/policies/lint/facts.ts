@@ -3,6 +3,7 @@
  * One that can never hold is dangerous, since an approval whose `when` is false is skipped.
  */
 import type { Assumption, Condition, Definition, Field, Step } from '../../model/definition.js';
+import { referenceAt } from '../facts.js';
 import { fieldFault } from '../fields.js';
 import { referencesIn } from '../references.js';
 import { quote, suggest, type Path } from '../wording.js';
@@ -13,12 +14,11 @@ import { declared, facts, lookUp, referenceTo, widen, type Fact, type Scope } fr
 /** More than a root and two names can take. */
 const LONGEST_REFERENCE = 256;
 
-const dotted = (pointer: string): string => pointer.slice(1).replaceAll('/', '.');
 const isCondition = (assumption: Assumption): assumption is Condition => 'pointer' in assumption;
 
 /** The fact that a pointer names or reaches into. Of two, the one with the longer name. */
 function factAt(pointer: string, scope: Scope): Fact | undefined {
-  const written = `${dotted(pointer).slice(0, LONGEST_REFERENCE)}.`;
+  const written = `${referenceAt(pointer).slice(0, LONGEST_REFERENCE)}.`;
   const prefixes = [...written.matchAll(/\./g)].map((dot) => written.slice(0, dot.index));
   return prefixes.map((prefix) => lookUp(scope, prefix)).findLast(Boolean);
 }
@@ -30,7 +30,7 @@ function approvalScope(definition: Definition, step: Step): Scope {
 /** Why no value of the field could meet the condition, if none could. */
 function mismatch({ pointer, op, value }: Condition, fact: Fact, field: Field): string | undefined {
   const { type, oneOf } = field;
-  if (dotted(pointer) !== referenceTo(fact)) {
+  if (referenceAt(pointer) !== referenceTo(fact)) {
     return type === 'object' || type === 'array' ? undefined : `is of type ${type}, so it has no parts.`;
   }
   if (op === 'contains')
@@ -49,7 +49,7 @@ function* conditionFindings(
   path: Path,
   missing: (name: string) => string,
 ): Findings {
-  const text = dotted(condition.pointer);
+  const text = referenceAt(condition.pointer);
   const fact = factAt(condition.pointer, scope);
   if (!fact) yield { path, text, message: missing(text) };
   // Evidence is judged whole and in the clear as it arrives. All else is looked up in the log, by reference.

@@ -1,5 +1,6 @@
 /** Which references have a value at each place in a definition. */
 import type { Definition, Field, Fields, Step, Work } from '../../model/definition.js';
+import { allNeeds } from '../needs.js';
 
 /** A value that a reference can name. */
 export interface Fact {
@@ -37,17 +38,9 @@ export function results(step: Step): Fact[] {
   return named(['steps', step.id], [...captures(step), ...(step.candidate ? ['candidate'] : [])]);
 }
 
-/** The ids of all that a step needs, directly or through other steps. It holds its own only in a cycle. */
-export function ancestors({ steps }: Definition, step: Step): Set<string> {
-  const needs = new Map(steps.map((each) => [each.id, each.needs]));
-  const found = new Set(step.needs);
-  for (const id of found) needs.get(id)?.forEach((need) => found.add(need));
-  return found;
-}
-
 /** Input, evidence and results: of the whole obligation, or those that exist once `step` is ready. */
 export function facts(definition: Definition, step?: Step): Fact[] {
-  const needed = step && ancestors(definition, step);
+  const needed = step && allNeeds(definition, [step]);
   const isKnown = ({ id }: { id: string }): boolean => needed?.has(id) ?? true;
   return [
     ...declared(['input'], definition.input),

@@ -4,11 +4,12 @@ import { OWN_ACTION } from '../../model/events.js';
 import { own } from '../../model/json.js';
 import { MAX_NAMED_VALUES, NAME_PATTERN } from '../../model/limits.js';
 import { sameValue } from '../digest.js';
+import { allNeeds } from '../needs.js';
 import { referencesIn } from '../references.js';
 import { parseWhen } from '../time.js';
 import { quote, suggest, type Path } from '../wording.js';
 import type { Findings } from './finding.js';
-import { ancestors, facts, referenceTo } from './scope.js';
+import { facts, referenceTo } from './scope.js';
 
 type Entry = [name: string, path: Path];
 
@@ -91,7 +92,7 @@ function* stepFindings(definition: Definition, step: Step, at: Path): Findings {
   const known = [...definition.evidence, ...definition.steps].map(({ id }) => id);
   for (const [index, id] of step.needs.entries())
     yield* unknown(id, known, 'evidence or step', [...at, 'needs', index]);
-  if (ancestors(definition, step).has(step.id)) {
+  if (allNeeds(definition, [step]).has(step.id)) {
     yield {
       path: [...at, 'needs'],
       message: `${quote(step.id)} ends up waiting for itself. Remove a need in the cycle.`,
