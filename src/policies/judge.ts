@@ -92,7 +92,7 @@ function examine(clause: Clause, index: number, records: Json[], { bindings, sen
   }
   const selectsEffect = isTied([clause.read, clause.where]);
   const ties = clause.expect.filter(isTied);
-  const tied = clause.count > 0 && (selectsEffect || ties.length > 0);
+  const tied = identifiesEffect(clause);
   const key = bindings['effect.key'];
   return {
     clause,
@@ -165,6 +165,11 @@ function capture(results: Result[]): { captured: Values; missing?: string } {
     }
   }
   return { captured, missing };
+}
+
+/** Whether a clause can tell this effect's record from any other. */
+export function identifiesEffect({ count, read, where, expect }: Clause): boolean {
+  return count > 0 && isTied([read, where, expect]);
 }
 
 function isTied(part: unknown): boolean {

@@ -1,6 +1,6 @@
 /** What follows from a step's replies and its latest verdict, whoever holds the obligation. */
 import type { BlockerCode } from '../model/codes.js';
-import type { Repair } from '../model/definition.js';
+import type { Repair, Step } from '../model/definition.js';
 import { OWN_ACTION } from '../model/events.js';
 import type { FailedReason } from '../model/finding.js';
 import type { Values } from '../model/json.js';
@@ -16,6 +16,7 @@ import type { Effect, State, StepState } from '../model/state.js';
 import { retryAtMs } from './backoff.js';
 import { sameValue } from './digest.js';
 import { addFacts, bind, stepFacts } from './facts.js';
+import { identifiesEffect } from './judge.js';
 import { found, latestSent, specOf, unresolvedSends } from './lookup.js';
 import { mapValues } from './references.js';
 
@@ -41,13 +42,20 @@ export function recovery(state: State, step: StepState, nowMs: number): Recovery
   if (released) return resend(released);
 
   const unseen = sent.action === OWN_ACTION && !sent.seen;
-  if (unseen && verdict.reason !== 'partial' && sent.sends.every((send) => send.reply?.class === 'rejected')) {
+  const rejected = sent.sends.every((send) => send.reply?.class === 'rejected');
+  if (unseen && rejected && !leftTrace(specOf(state, step), verdict.reason)) {
     return mayAct(step, step.setbacks + 1, 'REQUEST_REJECTED');
   }
   const lost = sent.action === OWN_ACTION ? unseen && verdict.reason === 'absent' : unresolvedSends([sent]).length > 0;
   if (lost && mayResend(sent, nowMs)) return resend(sent);
   if (unresolvedSends(step.effects).length > 0) return { next: 'escalate', code: 'OUTCOME_UNKNOWN' };
   return mayRepair(state, step, verdict.reason, nowMs);
+}
+
+/** Whether an effect that the contract did not find has left something in the outside system all the same. */
+function leftTrace({ contract }: Step, reason: FailedReason): boolean {
+  // Only a contract that cannot tell whose a record is calls an untouched one a mismatch.
+  return reason === 'partial' || (reason === 'mismatch' && contract.some(identifiesEffect));
 }
 
 /** Decides whether a request that left, but that the verifier found absent, may go out again. */

@@ -47,6 +47,28 @@ test.each([
   });
 });
 
+test('at most one effect: a request that was rejected but left a record with its key is not made again', async () => {
+  const it = await startPayment(payment(adding('transfers', undefined, { where: { reference: KEY, amount: AMOUNT } })));
+  const release = it.world.hold('verify');
+  await it.pay('reject');
+  it.provider.insert('transfers', { ...it.provider.writes('transfers')[0]?.body, amount: 51 });
+  release();
+  await it.world.run();
+  expect([(await it.agent.assignment(ID)).ready, it.provider.count('transfers')]).toEqual([[], 1]);
+  expect((await it.blocker()).code).toBe('VERIFICATION_FAILED');
+});
+
+test('a rejected request may be made again where the contract cannot tell whose a wrong record is', async () => {
+  const effect = { method: 'PATCH', path: ACCOUNT.path, json: { balance: AMOUNT } };
+  const contract = [{ read: ACCOUNT, expect: { balance: AMOUNT } }];
+  const it = await startPayment(payment({ effect, contract, unchecked: ['effect.key'] }));
+  it.provider.script('accounts', 'reject');
+  await it.act();
+  expect([(await it.step()).reason, (await it.directive()).type]).toEqual(['mismatch', 'retry']);
+  await it.act();
+  expect(await it.proven()).toBe('DISCHARGED');
+});
+
 test('the directive says what failed and where, what differs, what was read, and what may be done', async () => {
   const diagnostics = [
     { id: 'account', read: ACCOUNT, fields: ['frozen'] },
