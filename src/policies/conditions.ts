@@ -5,6 +5,7 @@ import { sameValue } from './digest.js';
 import { renderValue } from './references.js';
 
 const ZONED_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
+const ORDERINGS: readonly Operator[] = ['gt', 'gte', 'lt', 'lte'];
 
 /** Follows a JSON Pointer. */
 export function valueAt(root: Json, pointer: string): Json | undefined {
@@ -17,13 +18,21 @@ export function valueAt(root: Json, pointer: string): Json | undefined {
   return value;
 }
 
-/** A missing field, or values that cannot be compared, meet no condition: not even `ne`. */
+/** A missing field meets no condition, not even `ne`. */
 export function holds(condition: Condition, record: Json, bindings: Values): boolean {
   const observed = valueAt(record, condition.pointer);
   if (observed === undefined) return false;
   if (!hasArithmetic(condition)) return compare(condition.op, observed, renderValue(condition.value, bindings));
   const [left, right] = [toDecimal(observed), sum(condition, bindings)];
   return left !== undefined && right !== undefined && ordered(condition.op, compareDecimals(left, right));
+}
+
+/** Whether the values are of kinds that the condition can compare, so that its failing says something. */
+export function isComparable(condition: Condition, observed: Json, bindings: Values): boolean {
+  if (hasArithmetic(condition)) return toDecimal(observed) !== undefined && sum(condition, bindings) !== undefined;
+  const expected = renderValue(condition.value, bindings);
+  if (condition.op === 'in') return Array.isArray(expected);
+  return !ORDERINGS.includes(condition.op) || !Number.isNaN(order(observed, expected));
 }
 
 /** What a condition compares against, for display. */

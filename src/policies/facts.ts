@@ -3,10 +3,10 @@ import type { Condition } from '../model/definition.js';
 import type { Frozen } from '../model/events.js';
 import { isSealed, type Json, type Values } from '../model/json.js';
 import type { EvidenceState, State, StepState } from '../model/state.js';
-import { holds, order } from './conditions.js';
+import { holds, isComparable } from './conditions.js';
 import { digest } from './digest.js';
 import { isoTime, isUndo, isVerified, mustFind, ownSteps, undoneBy } from './lookup.js';
-import { referencesIn, renderValue } from './references.js';
+import { referencesIn } from './references.js';
 import type { Vault } from './vault.js';
 
 /** By whole reference, since ids may hold dots. */
@@ -80,14 +80,12 @@ export function referenceAt(pointer: string): string {
   return pointer.slice(1).replaceAll('/', '.');
 }
 
-/** Whether a condition on the facts holds; `undefined` where a value is missing, sealed or has no order. */
+/** Whether a condition on the facts holds; `undefined` where a value is missing, sealed or cannot be compared. */
 export function evaluate(condition: Condition, facts: Facts): boolean | undefined {
   const value = facts.get(referenceAt(condition.pointer));
   const bindings = bind(condition, facts);
   if (value === undefined || !bindings || [value, ...Object.values(bindings)].some(isSealed)) return undefined;
-  const ordering = ['gt', 'gte', 'lt', 'lte'].includes(condition.op);
-  if (ordering && Number.isNaN(order(value, renderValue(condition.value, bindings)))) return undefined;
-  return holds({ ...condition, pointer: '' }, value, bindings);
+  return isComparable(condition, value, bindings) ? holds({ ...condition, pointer: '' }, value, bindings) : undefined;
 }
 
 /** The personal and secret values that the obligation has been given, as they are sealed. */

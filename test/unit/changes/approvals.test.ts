@@ -81,6 +81,20 @@ describe('when it is required', () => {
     expect(await world.blockers(ID)).toEqual(['AWAITING_APPROVAL']);
   });
 
+  test.each([
+    ['0', 0],
+    ['10', 1],
+    ['none', 0],
+  ])(
+    'doubt permits nothing: above 100 plus an allowance of %j, 105 makes %i payments unasked',
+    async (extra, count) => {
+      const approval = { ...LEADS, when: { 'args.amount': { gt: 100, plus: '${args.extra}' } } };
+      const { world, act } = await startChange({ ...PAYMENT, args: { amount: 'integer', extra: 'string' }, approval });
+      await act({ amount: 105, extra });
+      expect(world.provider.count('payments')).toBe(count);
+    },
+  );
+
   test('a repair needs it, even where the request did not', async () => {
     const repairs = [{ id: 'top-up', effect: posts('top-ups', { amount: 5000 }).effect }];
     const { world, coder, act, outcome, asked } = await startChange({ ...PAYMENT, approval: ABOVE, repairs });

@@ -124,6 +124,8 @@ test.each([
   ['amount', 'eq', '${input.missing}', undefined],
   ['pin', 'ne', 5, undefined],
   ['amount', 'gt', 'many', undefined],
+  ['amount', 'in', [4, 6], false],
+  ['amount', 'in', '${input.amount}', undefined],
 ])('input.%s %s %j is %s: what cannot be known is neither true nor false', (name, op, value, expected) => {
   const facts = new Map(Object.entries({ 'input.amount': 5, 'input.pin': { $sealed: 'x', sensitivity: 'secret' } }));
   expect(evaluate({ pointer: `/input/${name}`, op, value }, facts)).toBe(expected);
