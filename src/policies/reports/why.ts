@@ -96,9 +96,12 @@ export function whyOf(state: State, nowMs: number): Why {
   };
 }
 
-function overall({ status, epoch }: State, nodes: WaitNode[]): WaitState {
+function overall({ status, ending, epoch }: State, nodes: WaitNode[]): WaitState {
   if (status !== 'OPEN') return status === 'DISCHARGED' ? 'done' : 'failed';
-  return PRESSING.find((state) => nodes.some((it) => it.state === state)) ?? (epoch === 0 ? 'not_started' : 'running');
+  const pressing = PRESSING.find((state) => nodes.some((it) => it.state === state));
+  // A rejection or a failed step does not fail the obligation: someone has yet to decide what follows.
+  if (pressing === 'failed' && !ending) return 'awaiting_decision';
+  return pressing ?? (epoch === 0 ? 'not_started' : 'running');
 }
 
 function describeEnding({ status, ending }: State): string | undefined {

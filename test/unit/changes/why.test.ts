@@ -58,6 +58,24 @@ test.each(STATES)(
   },
 );
 
+test('a rejection leaves the obligation awaiting a decision', async () => {
+  const it = await startChange({ ...RELEASE, approval: { group: 'leads' } });
+  await it.submit(GOOD);
+  await it.decide(it.lead, { approved: false });
+  const { status, nodes } = await why(it);
+  expect([status, nodes[0]?.state]).toEqual(['OPEN', 'awaiting_decision']);
+  expect(nodes.find(({ id }) => id === 'approval:ship')?.state).toBe('failed');
+});
+
+test('a failed step leaves the obligation awaiting a decision, until it is given up', async () => {
+  const it = await startChange(PAYMENT);
+  it.world.provider.script('payments', { type: 'wrong-value', set: { amount: 1 } });
+  await it.act({ amount: 5 });
+  expect((await text(it)).slice(0, 2)).toEqual(['obligation change-1: awaiting decision', '└─ step ship: failed']);
+  await it.world.must('cancel', { id: ID });
+  expect((await text(it))[0]).toBe('obligation change-1: failed');
+});
+
 test('an obligation that no agent has been offered yet has not started', async () => {
   const { world } = await startChange(PAYMENT);
   await world.must('start', { id: 'new', kind: 'change' });
