@@ -47,6 +47,11 @@ export function deliveryAtMs({ attempts, lastAtMs }: NoticeState): number {
   return attempts === 0 ? lastAtMs : lastAtMs + Math.min(FIRST_RETRY_MS * 2 ** (attempts - 1), MAX_BACKOFF_MS);
 }
 
+/** A notice that was given up at its first attempt had no webhook to go to. It is read from the inbox instead. */
+export function isUndelivered({ givenUp, attempts }: NoticeState): boolean {
+  return !givenUp || attempts > 1;
+}
+
 /** One text for each addressee that a principal answers to. */
 export function addressesOf({ name, role, groups, profile }: Principal): string[] {
   const addressees: Addressee[] = [

@@ -7,7 +7,7 @@ import { asBlocker, holdsOf } from '../blockers/obligation.js';
 import { checkReports } from '../checks.js';
 import { commitmentReport } from '../commitments.js';
 import { isoTime, isUndo, unresolvedSends } from '../lookup.js';
-import { addressOf } from '../notices.js';
+import { addressOf, isUndelivered } from '../notices.js';
 import { standings, type Standing } from '../standing.js';
 
 export function stepState(state: State, { step, next, candidate, intent, approval, owed }: Standing): StepStateName {
@@ -65,7 +65,7 @@ export function statusOf(state: State, nowMs: number): ObligationStatus {
       by: proposal.by,
       revision: proposal.revision,
     },
-    undeliveredNotices: state.notices.map(({ id, addressee, message, attempts, detail }) => ({
+    undeliveredNotices: state.notices.filter(isUndelivered).map(({ id, addressee, message, attempts, detail }) => ({
       id,
       to: addressOf(addressee),
       message,

@@ -47,12 +47,10 @@ test('after thirty attempts it stays visible and is tried no more', async () => 
   expect(await undelivered()).toMatchObject([{ attempts: 30 }]);
 });
 
-test('one with no address is visible, and can be read', async () => {
+test('one with no webhook to go to is not listed as undelivered, and can be read', async () => {
   const { world } = await emptyScene();
   await world.start('o', KIND);
-  expect((await world.status('o')).undeliveredNotices).toMatchObject([
-    { detail: expect.stringContaining('No webhook') },
-  ]);
+  expect((await world.status('o')).undeliveredNotices).toEqual([]);
   expect(await world.notices()).toHaveLength(1);
 });
 
