@@ -6,7 +6,7 @@ import type { CheckBinding, CheckRecord } from '../model/finding.js';
 import { own } from '../model/json.js';
 import type { CheckResult, StepState } from '../model/state.js';
 
-type Requirement = Candidate['checks'][number];
+type Requirement = Pick<Candidate['checks'][number], 'commands' | 'artifacts'>;
 
 export function sameBinding(left: CheckBinding, right: CheckBinding): boolean {
   return (
@@ -40,6 +40,11 @@ export function checkReport(step: StepState, check: string): CheckReport {
   const { record } = result;
   if (!record) return { check, state: 'RUNNING' };
   if (!candidate.runners.includes(record.runner)) return { check, state: 'STALE' };
+  return recordReport(record, required);
+}
+
+function recordReport(record: CheckRecord, required: Requirement): CheckReport {
+  const { check } = record.order;
   const detail = recordFault(record, required);
   if (detail === undefined) return { check, state: 'PASSED', cost: record.cost };
   return { check, state: 'FAILED', detail, output: record.outputTail, cost: record.cost };
@@ -47,6 +52,22 @@ export function checkReport(step: StepState, check: string): CheckReport {
 
 export function checkReports(step: StepState, spec: Step): CheckReport[] {
   return spec.checks.map((check) => checkReport(step, check));
+}
+
+/** What a new candidate must mend. A refused repair has replaced the candidate that failed, but not its failures. */
+export function failedChecks(step: StepState, spec: Step): CheckReport[] {
+  const hasFailed = ({ state }: CheckReport): boolean => state === 'FAILED';
+  const { failedCandidate } = step;
+  if (!step.candidateRefusal || !failedCandidate) return checkReports(step, spec).filter(hasFailed);
+  const failuresIn = (results: CheckResult[]): CheckReport[] =>
+    results
+      .map(({ record }) => record)
+      .filter((it) => it !== undefined)
+      .map((it) => recordReport(it, { commands: it.commands.length, artifacts: Object.keys(it.artifacts) }))
+      .filter(hasFailed);
+  const its = failuresIn(step.results.filter(({ order }) => order.candidateDigest === failedCandidate.digest));
+  // With none of its own, it failed by an earlier candidate's result on the same inputs.
+  return its.length > 0 ? its : failuresIn(step.results).slice(-1);
 }
 
 export type CandidateStanding = 'missing' | 'refused' | 'preparing' | 'checking' | 'stale' | 'failed' | 'passed';

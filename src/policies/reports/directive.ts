@@ -4,7 +4,7 @@ import { isObject, isSealed, type Json } from '../../model/json.js';
 import { MAX_CANDIDATES_PER_STEP, MAX_GENERATIONS } from '../../model/limits.js';
 import type { Effect, State } from '../../model/state.js';
 import { describeRejections } from '../approvals.js';
-import { checkReports } from '../checks.js';
+import { failedChecks } from '../checks.js';
 import { actionOf } from '../intent.js';
 import { found, isoTime } from '../lookup.js';
 import { mapValues, render, stringsIn } from '../references.js';
@@ -53,9 +53,9 @@ function confirm({ spec }: Standing, { action, request }: Effect, vault: Vault):
 
 function candidate({ step, spec, approval }: Standing): Directive {
   const { type, repairPaths } = found(spec.candidate, 'candidate');
-  const failedChecks = checkReports(step, spec).filter(({ state }) => state === 'FAILED');
+  const failures = failedChecks(step, spec);
   const cause =
-    failedChecks.length > 0
+    failures.length > 0
       ? 'A check failed.'
       : approval
         ? describeRejections(step, approval)
@@ -65,7 +65,7 @@ function candidate({ step, spec, approval }: Standing): Directive {
     message: `${step.candidateRefusal?.message ?? cause} Submit ${type === 'git' ? 'a commit' : 'files'}.`,
     candidate: type,
     head: step.candidateRefusal?.head,
-    failedChecks,
+    failedChecks: failures,
     repairPaths: step.failedCandidate && repairPaths,
     attemptsLeft: MAX_CANDIDATES_PER_STEP - step.submissions,
   };

@@ -198,12 +198,25 @@ describe('a failed check', () => {
     expect(await directive()).toMatchObject({ type: 'candidate', failedChecks, repairPaths: ['src'] });
     await submit({ ...GOOD, 'test/app': 'lax' });
     expect(await world.blockers(ID)).toEqual(['CANDIDATE_REFUSED']);
-    expect((await directive())?.message).toContain('test/app');
+    expect(await directive()).toMatchObject({ message: expect.stringContaining('test/app'), failedChecks });
     expect(await submit({ ...GOOD, 'test/app': 'lax' })).toBe('WRONG_STATE');
     expect(await directive()).toMatchObject({ attemptsLeft: MAX_CANDIDATES_PER_STEP - 2 });
     await submit(GOOD);
     await submit({ ...GOOD, 'docs/guide': 'more' });
     expect(await checks()).toEqual(['PASSED']);
+  });
+
+  test('still feeds the directive after a refused repair, also where an earlier result decided it', async () => {
+    const { submit, directive, ran } = await startChange({ ...REPAIRABLE, checks: ['tests', 'docs'] });
+    const undocumented = { ...BAD, 'docs/guide': '' };
+    await submit(undocumented);
+    await submit({ ...undocumented, 'src/app': 'good' });
+    await submit(GOOD);
+    expect((await ran()).sort()).toEqual(['docs', 'tests', 'tests']);
+    expect(await directive()).toMatchObject({
+      message: expect.stringContaining('docs/guide'),
+      failedChecks: [{ check: 'docs', state: 'FAILED' }],
+    });
   });
 
   test('is not run again by going back to the same bytes, and then limits the repair again', async () => {
