@@ -49,14 +49,16 @@ function outcomeHolds(state: State, standing: Standing, nowMs: number): Hold[] {
       : state.ending && unresolvedSends(step.effects).length > 0;
   if (!inDoubt) return [];
   const message = `The outcome of step "${step.id}" is not known (${lastFinding(step)}). Nothing is sent again; the verifier keeps looking.`;
-  return [
-    {
-      code: 'OUTCOME_UNKNOWN',
-      message,
-      next: impatient ? resolve : `surety wait ${state.id}`,
-      alarm: impatient ? step.basisSeq : undefined,
-    },
-  ];
+  const alarm = impatient ? step.basisSeq : undefined;
+  if (step.verdict?.reason === 'unreadable')
+    return [{ code: 'OUTCOME_UNKNOWN', message, next: mendRead(state), alarm }];
+  return [{ code: 'OUTCOME_UNKNOWN', message, next: impatient ? resolve : `surety wait ${state.id}`, alarm }];
+}
+
+/** Waiting does not make an answer readable. The contract is pinned, so a retry would be read no better. */
+function mendRead(state: State): string {
+  const close = commands(state.id).close(unresolvedSends(state.steps.flatMap(({ effects }) => effects)));
+  return `Check the connector's read side. If the contract is at fault, fix the definition for new obligations, look in the outside system, then: ${close}`;
 }
 
 function escalation(step: StepState, code: BlockerCode): string {

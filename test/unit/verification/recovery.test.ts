@@ -50,6 +50,18 @@ test('doubt permits nothing: an observer outage causes no resend, even where one
   expect([await it.proven(), it.provider.count('transfers')]).toEqual(['DISCHARGED', 1]);
 });
 
+test('a contract that cannot be read is not something to wait for', async () => {
+  const read = { path: '/v1/transfers', records: '/items' };
+  const it = await startPayment(payment(adding('transfers', undefined, { read })));
+  await it.pay('commit-then-drop');
+  expect([(await it.step()).reason, await it.alarms()]).toEqual(['unreadable', []]);
+  expect((await it.blocker()).next).toMatch(
+    /^Check the connector's read side\..* surety resolve pay-1 --send pay\.1 --finding "\.\.\." --close$/,
+  );
+  await it.world.advance('15m');
+  expect(await it.alarms()).toEqual(['OUTCOME_UNKNOWN']);
+});
+
 test('absence is established only once the declared lag has passed', async () => {
   const it = await startPayment(repairable, { reads: '1m' });
   await it.pay('write-nothing');
