@@ -2,7 +2,7 @@
 import { OWN_ACTION, SYSTEM, UNDO_SUFFIX } from '../model/events.js';
 import type { Addressee, Advice, Draft, EventData, EventType, FenceCause } from '../model/events.js';
 import type { CheckRecord, Finding, Verdict } from '../model/finding.js';
-import { printable } from './wording.js';
+import { bracket, printable } from './wording.js';
 
 const FENCE_CAUSES: Record<FenceCause, string> = {
   silence: 'it stayed silent',
@@ -105,8 +105,8 @@ const SENTENCES: { [T in EventType]: (data: EventData[T]) => string } = {
 
   evidence: (it) => `${it.by} gave evidence ${it.evidence}, which ${it.holds ? 'meets' : 'does not meet'} its terms.`,
   evidence_expired: (it) => `Evidence ${it.evidence} expired.`,
-  noted: (it) => `${it.agent} recorded note ${it.id}, a ${it.type} from ${source(it.provenance)}.`,
-  note_confirmed: (it) => `${it.by} confirmed note ${it.note}.`,
+  noted: (it) => `${it.agent} recorded ${it.id}, a ${it.type} from ${source(it.provenance)}.`,
+  note_confirmed: (it) => `${it.by} confirmed ${it.note}.`,
   fact_revoked: (it) => `${it.by} revoked ${it.fact}: ${said(it.reason)}.`,
 
   acted: (it) => `${it.agent} asked for ${describeAction(it)} (attempt ${it.attempt}).`,
@@ -114,7 +114,7 @@ const SENTENCES: { [T in EventType]: (data: EventData[T]) => string } = {
   held: (it) => `The gate held back ${describeStep(it.step)} with ${it.code}.`,
   resumed: (it) => `The gate no longer holds back ${describeStep(it.step)}.`,
   claimed: (it) => `The gate admitted ${describeAction(it)} under epoch ${it.epoch}, as send ${it.send}.`,
-  replied: (it) => `Send ${it.send} ${REPLIES[it.class]} (${it.summary}).`,
+  replied: (it) => `Send ${it.send} ${REPLIES[it.class]} ${bracket(it.summary)}.`,
   attested: (it) => describeFinding(it.finding),
   resolved: (it) =>
     `${it.by} resolved ${it.step === undefined ? 'the obligation' : describeStep(it.step)} manually, ` +

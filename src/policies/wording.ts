@@ -1,4 +1,4 @@
-/** The parts of messages about bad input that repeat what the user wrote. */
+/** The parts of messages that repeat what a user or a connector wrote. */
 import { distance } from 'fastest-levenshtein';
 
 /** The way to a value: keys and list positions, from the top. */
@@ -22,6 +22,11 @@ export function printable(text: string): string {
 
 export function quote(text: string): string {
   return printable(JSON.stringify(text.length > QUOTED_LENGTH ? `${text.slice(0, QUOTED_LENGTH)}...` : text));
+}
+
+/** Puts a remark in brackets. One that ends in brackets of its own is given a colon instead. */
+export function bracket(remark: string): string {
+  return `(${remark.replace(/ \(([^()]*)\)$/, ': $1')})`;
 }
 
 /** A path as users know it, such as `steps[0].contract`. */

@@ -11,6 +11,7 @@ import { isoTime, latestSent, unresolvedSends } from '../lookup.js';
 import { nextLook } from '../observing.js';
 import { describeAddressee } from '../sentinel.js';
 import type { Standing } from '../standing.js';
+import { bracket } from '../wording.js';
 import type { Hold } from './hold.js';
 
 const HELD_NEXT: Partial<Record<BlockerCode, string>> = { PAUSED: 'surety resume' };
@@ -101,7 +102,7 @@ function sendingHolds(state: State, { step, spec, next, outdated, intent }: Stan
   if (!intent) return [];
   const unsent = next.next === 'resend' ? next.effect.unsent : undefined;
   if (unsent) {
-    const message = `The request of step "${step.id}" could not be sent (${unsent.summary}). It is being tried again.`;
+    const message = `The request of step "${step.id}" could not be sent ${bracket(unsent.summary)}. It is being tried again.`;
     return [
       {
         code: 'PROVIDER_UNREACHABLE',
