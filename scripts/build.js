@@ -70,6 +70,8 @@ async function bundle() {
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve('dist/workflows/index.js'),
     payloadConverterPath: resolve('dist/workflows/payloads.js'),
+    // Shared by all runs, where each would otherwise load a copy. So no module of the workflow may keep state.
+    preloadModules: ['sandbox', 'payloads', 'index'].map((name) => resolve(`dist/workflows/${name}.js`)),
     logger: new DefaultLogger('WARN'),
   });
   writeFileSync(BUNDLE, code);

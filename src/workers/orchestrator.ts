@@ -11,7 +11,7 @@ import { queueOf } from './temporal.js';
 import { alive, startWorker } from './worker.js';
 
 /** Sleeping runs are cheap to rebuild, and 10,000 cached ones take over a gigabyte. */
-const MAX_CACHED_WORKFLOWS = 200;
+const MAX_CACHED_WORKFLOWS = 2000;
 
 export function runSettings(config: Config, searchAttributes: boolean): RunSettings {
   const { maxHistoryEvents } = config.temporal;
