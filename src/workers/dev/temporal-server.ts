@@ -17,6 +17,8 @@ const DYNAMIC_CONFIG = {
   'matching.numTaskqueueWritePartitions': 1,
   // Hands an activity to the worker that scheduled it, with no trip through the task queue.
   'system.enableActivityEagerExecution': true,
+  // The dev server would read its search attributes from the database at each use. A new one now takes some seconds.
+  'system.forceSearchAttributesCacheRefreshOnRead': false,
 };
 
 /** A power cut may lose Temporal's last writes. The ledger, which is the record, keeps full durability. */
