@@ -3,6 +3,16 @@ import { InputError } from './problems.js';
 
 const VARIABLE = /\$\$\{|\$\{env\.([A-Za-z_]\w*)\}/g;
 
+/** The names of the variables that a part of the config refers to. */
+export function variablesIn(part: unknown): string[] {
+  return [...JSON.stringify([part]).matchAll(VARIABLE)].flatMap(([, name]) => name ?? []);
+}
+
+/** What those variables hold. A credential may be only a piece of its setting, and be echoed without the rest. */
+export function variableValues(part: Json): string[] {
+  return variablesIn(part).flatMap((name) => own(process.env, name) ?? []);
+}
+
 function resolveText(text: string, where: string): string {
   return text.replace(VARIABLE, (_match, name: string | undefined) => {
     if (name === undefined) return '${';

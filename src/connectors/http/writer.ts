@@ -9,8 +9,9 @@ import { firstIssue } from '../settings.js';
 import { exchange, type Answer, type NoAnswer } from './exchange.js';
 import { buildWrite, type Endpoint, type HttpRequest } from './request.js';
 
-export function httpWriter(endpoint: Endpoint): Writer {
-  const redact = redactor(Object.values(endpoint.headers));
+/** `secrets` are hidden in replies, as the values of the endpoint's headers are. */
+export function httpWriter(endpoint: Endpoint, secrets: string[]): Writer {
+  const redact = redactor([...Object.values(endpoint.headers), ...secrets]);
   return {
     check(effect) {
       const request = prepare(endpoint, effect);

@@ -5,7 +5,7 @@ import type { Snapshot } from '../../model/candidate.js';
 import type { CheckConfig } from '../../model/config.js';
 import type { CheckOrder, CheckRecord } from '../../model/finding.js';
 import { inputsDigest, policyDigest } from '../../policies/snapshots.js';
-import { resolveEnv } from '../../schemas/env.js';
+import { resolveEnv, variableValues } from '../../schemas/env.js';
 import { InputError } from '../../schemas/problems.js';
 import { StoreError, type Store } from '../store.js';
 import { runCommands } from './commands.js';
@@ -42,7 +42,8 @@ async function runOnCopy(
 ): Promise<Findings> {
   const declared = resolveEnv(check.env, `checks.${order.check}.env`);
   const written = Object.values(check.env);
-  const output = keepTail(Object.values(declared).filter((value) => !written.includes(value)));
+  const filledIn = Object.values(declared).filter((value) => !written.includes(value));
+  const output = keepTail([...filledIn, ...variableValues(check.env)]);
   const root = await realpath(await mkdtemp(join(tmpdir(), 'surety-check-')));
   try {
     const [dir, home] = [join(root, 'work'), join(root, 'home')];

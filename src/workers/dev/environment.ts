@@ -1,6 +1,7 @@
 /** What each role's process may see of the environment, so that development separates secrets as production does. */
 import { join } from 'node:path';
 import { type Config, type Role, ROLES } from '../../model/config.js';
+import { variablesIn } from '../../schemas/env.js';
 
 /** The parts of `surety.yaml` that a role resolves. A variable named only elsewhere in the file goes to every role. */
 function sideOf(role: Role, config: Config): unknown[] {
@@ -18,7 +19,7 @@ function sideOf(role: Role, config: Config): unknown[] {
 }
 
 function variablesOf(role: Role, config: Config): string[] {
-  return JSON.stringify(sideOf(role, config)).match(/(?<=\$\{env\.)\w+(?=\})/g) ?? [];
+  return variablesIn(sideOf(role, config));
 }
 
 /** The variables that some role will need and not find. */

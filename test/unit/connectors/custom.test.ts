@@ -84,3 +84,10 @@ test("a connector's text loses its credentials", async () => {
   const throwing = await answering('throw new Error(settings.key);', sides);
   expect(JSON.stringify([await throwing.send({}), await throwing.read({})])).not.toMatch('-key');
 });
+
+test("a connector's text loses a credential that is only a piece of a setting", async () => {
+  process.env.SURETY_TEST_TOKEN = 'hunter2';
+  const sides = { write: { login: 'shop:${env.SURETY_TEST_TOKEN}' } };
+  const throwing = await answering('throw new Error(settings.login.slice(5));', sides);
+  expect((await throwing.send({})).detail).toBe('Error: [hidden]');
+});

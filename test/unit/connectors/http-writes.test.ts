@@ -113,6 +113,16 @@ test('credentials that the provider echoes are hidden, however they are spelt', 
   expect(await http.send(post)).toEqual({ class: 'rejected', summary: 'HTTP 401', detail });
 });
 
+test('a credential that is only a piece of a header is hidden where it is echoed alone', async () => {
+  process.env.SURETY_TEST_TOKEN = 'hunter2';
+  const keyed = await open('http', {
+    settings,
+    write: { headers: { Authorization: 'Key shop:${env.SURETY_TEST_TOKEN}' } },
+  });
+  respond = (response) => response.writeHead(401).end('Bad: hunter2');
+  expect((await keyed.send(post)).detail).toBe('Bad: [hidden]');
+});
+
 test.each(['', '.', '..', '../x', 'a/../../x', '/x', 'a//b', '..\\x', '%2e%2e', '%252E%252e%252f', '..;a', 'a\0'])(
   'the path value %j is never sent',
   async (id) => {

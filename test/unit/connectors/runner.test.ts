@@ -55,6 +55,15 @@ test("a command gets none of the runner's environment, and secrets are masked in
   ]);
 });
 
+test('a secret that is only a piece of a setting is masked where it is printed alone', async () => {
+  process.env.SURETY_TEST_TOKEN = 'hunter2';
+  const record = await run({
+    run: [sh('echo "bad token ${AUTH#* }"')],
+    env: { AUTH: 'Bearer ${env.SURETY_TEST_TOKEN}' },
+  });
+  expect(record.outputTail).toBe('bad token *******\n');
+});
+
 test('commands run in order, inside the wrapper, until one fails', async () => {
   const wrapper = ['env', 'COPY={dir}'];
   const record = await run({ wrapper, run: [sh('test "$COPY" = "$PWD"'), sh('echo no >&2; exit 3'), ['true']] });
