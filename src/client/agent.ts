@@ -15,6 +15,7 @@ import { setting, type ServerOptions } from './server.js';
 import { Slots } from './slots.js';
 import type { Holding, Task } from './task.js';
 
+/** How `runAgent` reaches the server, and how it runs handlers. */
 export interface AgentOptions extends ServerOptions {
   /** Stops the agent. */
   signal?: AbortSignal;

@@ -28,12 +28,13 @@ export interface Connection {
   apply(definition: JsonObject): Promise<CallAnswer<'apply'>>;
   /** Starts an obligation. The same again changes nothing. */
   start(obligation: CallInput<'start'>): Promise<ObligationStatus>;
+  /** Where an obligation stands, by the ledger. */
   status(id: string): Promise<ObligationStatus>;
   /** Resolves once the obligation has ended, in whatever way, or the time is up. Check `status`. */
   wait(id: string, options?: WaitOptions): Promise<ObligationStatus>;
 }
 
-/** Makes no request until the first call. */
+/** Reaches the `api` as the token's principal. Makes no request until the first call. */
 export function connect(server: ServerOptions = {}): Connection {
   const { url, token } = locateServer(server, process.env, process.cwd());
   const transport = openTransport(url, token);

@@ -1,3 +1,4 @@
+/** `surety`: the SDK for agents and operators. It loads no package. */
 export { runAgent, type AgentOptions } from './agent.js';
 export { connect, type Connection } from './connection.js';
 export { RefusedError, UnavailableError } from './errors.js';

@@ -43,10 +43,13 @@ export interface Holding extends Omit<Assignment, 'ready'> {
   signal: AbortSignal;
   /** Resolves to the note's id. */
   note: (name: string, value: Json, options?: NoteOptions) => Promise<string>;
+  /** Submits evidence that the holder owes. */
   submitEvidence: (evidence: string, fields: JsonObject) => Promise<void>;
+  /** Reports text that tried to give the agent instructions. */
   reportInjection: (detail: string) => Promise<void>;
   /** Promises something to a peer. */
   commit: (commitment: string, offer: CommitmentOffer) => Promise<void>;
+  /** Proposes new terms for a commitment or, without one, a new deadline. */
   renegotiate: (proposal: Renegotiation) => Promise<void>;
 }
 
@@ -58,7 +61,9 @@ export interface Task extends Holding, ReadyStep {
   repair: (action: string, args?: JsonObject) => Promise<void>;
   /** Gives up, which ends the obligation as `FAILED`. */
   concede: (reason: string) => Promise<void>;
+  /** Submits what the step's checks and approval are about. Files are uploaded first. */
   submitCandidate: (candidate: CandidateContent) => Promise<void>;
+  /** Runs a failed check again on the same candidate. */
   rerunCheck: (check: string, reason: string) => Promise<void>;
 }
 

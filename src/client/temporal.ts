@@ -78,7 +78,7 @@ export async function waitForObligation(
   return connection.wait(id, { timeoutMs: untilMs - performance.now(), signal });
 }
 
-/** Only proposes. A refusal shows under `refusals` in the obligation's status. */
+/** Sends the `renegotiate` signal, which only proposes. A refusal shows under `refusals` in the obligation's status. */
 export async function renegotiate(
   client: Client,
   id: string,

@@ -23,6 +23,7 @@ export interface CustomConnector {
   reader(settings: JsonObject): Reader | Promise<Reader>;
 }
 
+/** A connector module's default export. It is given the `options` of `surety.yaml`. */
 export type ConnectorFactory = (options: JsonObject) => CustomConnector | Promise<CustomConnector>;
 
 const replyShape = z.strictObject({

@@ -5,18 +5,7 @@ import { InputError } from '../schemas/problems.js';
 import type { ConnectorFactory } from './custom.js';
 import { openConnector } from './registry.js';
 
-export type {
-  Boundary,
-  Connector,
-  Escape,
-  Reader,
-  Reading,
-  Reads,
-  Reply,
-  ReplyClass,
-  SendOptions,
-  Writer,
-} from '../model/connector.js';
+export type { Connector, Reader, Reading, Reply, SendOptions, Writer } from '../model/connector.js';
 export type { Json, JsonObject } from '../model/json.js';
 export type { ConnectorFactory, CustomConnector } from './custom.js';
 export { assertConnector, checkConnector, type KitOptions, type KitResult } from './kit.js';

@@ -8,6 +8,7 @@ import { valueAt } from '../policies/conditions.js';
 import { referencesIn, render } from '../policies/references.js';
 import { errorCode, unreachable } from './readings.js';
 
+/** A connector, and what the kit needs to test it against its system. */
 export interface KitOptions {
   connector: Connector;
   /** A harmless effect and the read that finds it, as in a definition. `${effect.key}` is their only reference. */
@@ -25,6 +26,7 @@ export interface KitOptions {
 
 type Restore = () => unknown;
 
+/** How one of the kit's checks went. `message` says why it failed or was skipped. */
 export interface KitResult {
   name: string;
   status: 'passed' | 'failed' | 'skipped';

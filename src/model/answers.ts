@@ -121,6 +121,7 @@ export interface StepReport {
   checks?: CheckReport[];
 }
 
+/** Where an obligation stands. Only the status `DISCHARGED` says that the promise was kept. */
 export interface ObligationStatus {
   id: string;
   kind: string;

@@ -1,5 +1,5 @@
-/** Checking a proof offline. Nothing here loads Temporal, SQL or zod. */
-export type { Proof, TrustedKey, TrustedKeys } from '../model/proof.js';
+/** `surety/proof`: checking a proof offline. Nothing here loads Temporal, SQL or zod. */
+export type { TrustedKeys } from '../model/proof.js';
 export { parseTrustedKeys } from '../schemas/keys.js';
 export { checkProof, type CheckedProof, type InvalidProof } from './check.js';
 export type { FaultCode } from './faults.js';

@@ -1,0 +1,60 @@
+/** What is public must keep working, so a name is added here on purpose and is never taken away. */
+import { readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+
+const PUBLIC = {
+  '.': {
+    values:
+      'RefusedError UnavailableError connect obligationStatus renegotiate runAgent startObligation waitForObligation',
+    types: 'AgentOptions Blocker Connection Directive Holding Json JsonObject ObligationStatus RefusalCode Task',
+  },
+  './workflows': { values: 'obligation', types: 'StartInput Summary' },
+  './worker': { values: 'suretyPlugin', types: 'SuretyPluginOptions' },
+  './policies': { values: 'describeEvent digest statusFromEvents', types: 'LedgerEvent ObligationStatus' },
+  './proof': {
+    values: 'checkProof checkProofText openNotice parseTrustedKeys renderReport',
+    types: 'CheckedProof FaultCode InvalidProof PeerNotice TrustedKeys',
+  },
+  './connector': {
+    values: 'assertConnector checkConnector defineConnector loadConnector',
+    types:
+      'Connector ConnectorFactory CustomConnector Json JsonObject KitOptions KitResult Reader Reading Reply SendOptions Writer',
+  },
+};
+
+const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
+const { exports: entries } = JSON.parse(read('package.json'));
+const listed = (names: string[]) => names.sort().join(' ');
+
+/** Reads the source, since types leave nothing to import. A form that is not known, such as `*`, shows as a name. */
+function exportsOf(source: string) {
+  const found = { values: [], types: [] };
+  const statements = /^export (?:(type )?\{([^}]*)\}|(?:async )?(function|class|const|interface|type) (\w+)|(.*))/gm;
+  for (const [, allTypes, list, keyword, declared, unknown] of source.matchAll(statements)) {
+    for (const item of (list ?? declared ?? unknown)
+      .split(',')
+      .map((part) => part.trim())
+      .filter(Boolean)) {
+      const isType = allTypes || item.startsWith('type ') || keyword === 'interface' || keyword === 'type';
+      found[isType ? 'types' : 'values'].push(item.replace(/^type /, ''));
+    }
+  }
+  return { values: listed(found.values), types: listed(found.types) };
+}
+
+test('the package has exactly these entries', () => {
+  expect(Object.keys(entries)).toEqual([...Object.keys(PUBLIC), './schemas/*.json', './package.json']);
+});
+
+test.each(Object.entries(PUBLIC))('the entry %s exports exactly its public names', (entry, names) => {
+  expect(exportsOf(read(entries[entry].default.replace(/dist(.*)\.js$/, 'src$1.ts')))).toEqual(names);
+});
+
+test.each(Object.entries(PUBLIC))('the manual lists the public names of %s', (entry, names) => {
+  const rows = read('docs/embedding.md')
+    .split('\n')
+    .map((line) => line.split('|').slice(1));
+  const [, values, types] = rows.find(([first]) => first?.includes(`\`surety${entry.slice(1)}\``));
+  const namesIn = (cell: string) => listed(cell.match(/\w+/g));
+  expect({ values: namesIn(values), types: namesIn(types) }).toEqual(names);
+});
