@@ -144,7 +144,10 @@ export const OUTPUT_DRAIN_MS = 2 * SECOND;
 // Starting and stopping processes.
 export const DOWNLOAD_TIMEOUT_MS = 10 * MINUTE;
 export const STARTUP_TIMEOUT_MS = 2 * MINUTE;
-export const SHUTDOWN_GRACE_MS = 15 * SECOND;
+/** How long a stopping worker lets its activities finish. */
+export const WORKER_GRACE_MS = 20 * SECOND;
+/** How long the supervisor waits before it kills a child, which must first have had all of its own grace. */
+export const KILL_AFTER_MS = WORKER_GRACE_MS + 5 * SECOND;
 export const MAX_RESTART_BACKOFF_MS = 10 * SECOND;
 export const CRASH_TAIL_LINES = 20;
 

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { closeSync, mkdirSync, openSync, writeSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { createInterface } from 'node:readline';
-import { CRASH_TAIL_LINES, SHUTDOWN_GRACE_MS, STARTUP_TIMEOUT_MS } from '../../model/limits.js';
+import { CRASH_TAIL_LINES, KILL_AFTER_MS, STARTUP_TIMEOUT_MS } from '../../model/limits.js';
 import { StartError } from './errors.js';
 
 /** What a child sends over IPC once it can work. */
@@ -110,7 +110,7 @@ async function stop(child: ChildProcess, exited: Promise<string>): Promise<void>
   child.kill('SIGTERM');
   // A frozen process sees no signal until it is thawed.
   if (HAS_GROUPS) child.kill('SIGCONT');
-  const timer = setTimeout(() => child.kill('SIGKILL'), SHUTDOWN_GRACE_MS);
+  const timer = setTimeout(() => child.kill('SIGKILL'), KILL_AFTER_MS);
   await exited;
   clearTimeout(timer);
 }
