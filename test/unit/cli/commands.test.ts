@@ -83,6 +83,15 @@ test.each<[string, string, object]>([
   expect([code, JSON.parse(out)]).toEqual([0, answer]);
 });
 
+test.each([
+  ['a', 'a already holds o1.'],
+  ['b', 'o1 is being handed to b.'],
+])('a handoff from a to %s says "%s"', async (to, text) => {
+  api.scripts.status = () => statusOf({ agent: 'a' });
+  api.scripts.handoff = () => ({ accepted: true });
+  expect(await surety(`handoff o1 --to ${to}`)).toMatchObject({ code: 0, out: expect.stringContaining(text) });
+});
+
 describe('exit codes', () => {
   test.each([
     'stauts o1',
