@@ -1,7 +1,7 @@
 /** What an agent's code is handed, and the calls behind it. */
 import { createHash, randomUUID } from 'node:crypto';
 import type { Assignment, ReadyStep } from '../model/answers.js';
-import type { CallAnswer, CallInput, CallName, WrittenAssumption } from '../model/calls.js';
+import type { CallAnswer, CallInput, CallName, CommitmentOffer, Renegotiation } from '../model/calls.js';
 import type { NoteType, Provenance } from '../model/events.js';
 import type { Json, JsonObject } from '../model/json.js';
 import { RefusedError } from './errors.js';
@@ -13,25 +13,6 @@ export interface NoteOptions {
   provenance?: Provenance;
   secret?: boolean;
   validFor?: string;
-}
-
-export interface CommitmentOffer {
-  peer: string;
-  terms: Json;
-  due: string;
-  capabilities?: string[];
-  assumptions?: WrittenAssumption[];
-  rationale?: string;
-  /** The step whose verification fulfils it. Absent: the peer's confirmation. */
-  step?: string;
-}
-
-/** Without `commitment`, it proposes `due` as the obligation's deadline. */
-export interface Renegotiation {
-  commitment?: string;
-  terms?: Json;
-  due?: string;
-  reason: string;
 }
 
 /** A git commit, or each file's content by path. */

@@ -1,12 +1,13 @@
 /** Helpers over the user's own Temporal client. Only its types are imported. */
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import type { ObligationStatus } from '../model/answers.js';
+import type { Renegotiation } from '../model/calls.js';
 import { CALL_TIMEOUT_MS, DEFAULT_TENANT, MAX_STATUS_POLL_MS, NAME_PATTERN } from '../model/limits.js';
 import { DEFAULT_TASK_QUEUE, RENEGOTIATE_SIGNAL, WORKFLOW_TYPE, type StartInput, type Summary } from '../model/view.js';
+import { workflowIdOf } from '../policies/ids.js';
 import { connect, type Connection } from './connection.js';
 import { isRefusal, RefusedError, UnavailableError } from './errors.js';
 import { backoffMs, pause } from './retry.js';
-import type { Renegotiation } from './task.js';
 import type { WaitOptions } from './wait.js';
 
 type ObligationWorkflow = (start: StartInput) => Promise<Summary>;
@@ -95,7 +96,7 @@ function workflowId(id: string, tenant = DEFAULT_TENANT): string {
       `${JSON.stringify(bad)} is not a name. Use up to 100 letters, digits, ".", "_", "-".`,
     );
   }
-  return tenant === DEFAULT_TENANT ? id : `${tenant}/${id}`;
+  return workflowIdOf({ tenant, id });
 }
 
 /** Whether the workflow is running. If it failed, throws its reason. */

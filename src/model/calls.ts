@@ -40,6 +40,27 @@ type Call<Input, Answer> = { input: Input; answer: Answer };
 /** As in a definition: a map of matchers over the facts (`input.amount: {lte: 5}`), or free text. */
 export type WrittenAssumption = string | JsonObject;
 
+/** A promise to a peer, as an agent makes it. */
+export interface CommitmentOffer {
+  peer: string;
+  terms: Json;
+  due: string;
+  capabilities?: string[];
+  assumptions?: WrittenAssumption[];
+  rationale?: string;
+  /** The step whose verification fulfils it. Absent: the peer's confirmation. */
+  step?: string;
+}
+
+/** A proposal of new terms for a commitment. Without `commitment`, it proposes `due` as the obligation's deadline. */
+export interface Renegotiation {
+  commitment?: string;
+  terms?: Json;
+  /** A duration or a zoned time, as written. */
+  due?: string;
+  reason: string;
+}
+
 /** An input joins the path's parameters with the query (GET) or the body (POST). Durations and times are text. */
 export interface Calls {
   assignments: Call<{ after?: string; wait?: string }, AssignmentPage>;
@@ -69,24 +90,8 @@ export interface Calls {
   /** `files` maps each path to the SHA-256 of a blob uploaded with `PUT /v1/blobs/{sha256}`. */
   submitCandidate: Call<OnStep & Authority & { commit?: string; files?: Record<string, string> }, Accepted>;
   rerunCheck: Call<OnStep & Partial<Authority> & { check: string; reason: string }, Accepted>;
-  recordCommitment: Call<
-    OnCommitment &
-      Authority & {
-        peer: string;
-        terms: Json;
-        due: string;
-        capabilities?: string[];
-        assumptions?: WrittenAssumption[];
-        rationale?: string;
-        step?: string;
-      },
-    Accepted
-  >;
-  /** Without `commitment`, proposes a new deadline. */
-  renegotiate: Call<
-    On & Partial<Authority> & { commitment?: string; terms?: Json; due?: string; reason: string },
-    Accepted
-  >;
+  recordCommitment: Call<OnCommitment & Authority & CommitmentOffer, Accepted>;
+  renegotiate: Call<On & Partial<Authority> & Renegotiation, Accepted>;
 
   commitments: Call<On, { commitments: CommitmentReport[]; proposedDeadline?: ObligationStatus['proposedDeadline'] }>;
   answer: Call<

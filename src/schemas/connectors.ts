@@ -2,14 +2,10 @@
 import { z } from 'zod';
 import type { ConnectorConfig } from '../model/config.js';
 import { isObject, type JsonObject } from '../model/json.js';
+import type { Flaw } from '../policies/wording.js';
 import { headerName, httpEffect, httpRead, isHeaderValue, isReservedHeader, pathFault } from './connector-http.js';
 import { sqlEffect, sqlRead } from './connector-sql.js';
 import { check } from './issues.js';
-
-export interface TemplateProblem {
-  path: (string | number)[];
-  message: string;
-}
 
 /** A setting that holds a variable is checked again by the role that resolves it. */
 function unlessFromEnv(holds: (text: string) => boolean): (text: string) => boolean {
@@ -80,7 +76,7 @@ export function templateProblems(
   use: 'effect' | 'read',
   template: JsonObject,
   config?: ConnectorConfig,
-): TemplateProblem[] {
+): Flaw[] {
   switch (type) {
     case 'http':
       return [...shapeProblems(use === 'effect' ? httpEffect : httpRead, template), ...httpProblems(template, config)];
@@ -93,12 +89,12 @@ export function templateProblems(
   }
 }
 
-function shapeProblems(schema: z.ZodType, template: JsonObject): TemplateProblem[] {
+function shapeProblems(schema: z.ZodType, template: JsonObject): Flaw[] {
   const checked = check(schema, template);
   return checked.ok ? [] : checked.flaws;
 }
 
-function httpProblems({ path, headers }: JsonObject, config?: ConnectorConfig): TemplateProblem[] {
+function httpProblems({ path, headers }: JsonObject, config?: ConnectorConfig): Flaw[] {
   const fault = typeof path === 'string' ? pathFault(path.replace(/\$\{[^}]*\}/g, 'x')) : undefined;
   const configured = config ? configuredHeaders(config) : [];
   const reserved = Object.keys(isObject(headers) ? headers : {}).filter((name) => isReservedHeader(name, configured));

@@ -1,7 +1,8 @@
 /** What a bare Temporal client may send. Nothing about its shape can be assumed. */
 import { z } from 'zod';
+import type { Renegotiation } from '../model/calls.js';
 import { refuse, succeed, type Outcome } from '../model/codes.js';
-import type { Json } from '../model/json.js';
+import { isObject } from '../model/json.js';
 import { MAX_BODY_BYTES, MAX_SIGNAL_BYTES } from '../model/limits.js';
 import type { StartInput } from '../model/view.js';
 import { parseWhen } from '../policies/time.js';
@@ -9,15 +10,6 @@ import { byteLength, illFormed } from '../policies/wellformed.js';
 import { check, reject } from './issues.js';
 import { formatProblems } from './problems.js';
 import { json, jsonObject, name, text } from './scalars.js';
-
-export interface Renegotiation {
-  /** Absent: the proposal is a new deadline for the obligation. */
-  commitment?: string;
-  terms?: Json;
-  /** A duration or a zoned time, as written. */
-  due?: string;
-  reason: string;
-}
 
 const startInput = z.strictObject({ kind: name, input: jsonObject.optional() });
 
@@ -34,7 +26,7 @@ const renegotiation = z
   });
 
 function parse<T>(schema: z.ZodType<T>, value: unknown, maxBytes: number, example: string): Outcome<T> {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) {
+  if (!isObject(value)) {
     return refuse('MALFORMED', `The input must be one JSON object, such as ${example}.`);
   }
   const flaw = illFormed(value);

@@ -1,18 +1,11 @@
 import type { Command } from 'commander';
+import type { CallInput } from '../../model/calls.js';
 import type { Cli } from '../context.js';
 import { names, wholeNumber } from '../options.js';
 import { addStandingCommands, listPrincipals, printToken, subcommand, type TenantOptions } from '../principals.js';
 import { table } from '../text.js';
 
-interface AddOptions extends TenantOptions {
-  can: string[];
-  lease?: string;
-  jurisdiction?: string;
-  trust?: number;
-  kinds?: string[];
-  protocol?: number;
-  webhook?: string;
-}
+type AddOptions = Omit<CallInput<'addAgent'>, 'name' | 'capabilities'> & { can: string[] };
 
 export function define(command: Command, cli: Cli): void {
   subcommand(command, 'add <name>', 'Register an agent and print its token')

@@ -1,19 +1,14 @@
 import { Option, type Command } from 'commander';
+import type { CallInput } from '../../model/calls.js';
 import { InputError } from '../../schemas/problems.js';
 import type { Cli } from '../context.js';
 import { names } from '../options.js';
 import { addStandingCommands, listPrincipals, printToken, subcommand, type TenantOptions } from '../principals.js';
 import { table } from '../text.js';
 
-const ROLES = ['operator', 'approver', 'peer'] as const;
+const ROLES = ['operator', 'approver', 'peer'];
 
-interface AddOptions extends TenantOptions {
-  role: (typeof ROLES)[number];
-  group?: string[];
-  email?: string;
-  webhook?: string;
-  local?: boolean;
-}
+type AddOptions = Omit<CallInput<'addPrincipal'>, 'name' | 'groups'> & { group?: string[]; local?: boolean };
 
 export function define(command: Command, cli: Cli): void {
   const local = new Option('--local', "write straight to the ledger, for a server's first operator");
