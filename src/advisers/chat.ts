@@ -9,7 +9,7 @@ import {
   MAX_MODEL_RESPONSE_BYTES,
   MIN_BACKOFF_MS,
 } from '../model/limits.js';
-import { parseJson } from '../schemas/documents.js';
+import { parseJson } from '../schemas/strict-json.js';
 import { resolveEnv } from '../schemas/env.js';
 import { buffered, OversizeError } from './bounded.js';
 

@@ -7,8 +7,6 @@ import { locateServer, type ServerOptions } from './server.js';
 import { openTransport, type Exchange } from './transport.js';
 import { untilEnded, type WaitOptions } from './wait.js';
 
-export { RefusedError, UnavailableError } from './errors.js';
-
 export interface CallOptions {
   signal?: AbortSignal;
   /** The longest that the server may stay silent. */

@@ -7,7 +7,7 @@ import type { Connector, Escape, Reader, Reading, Reply, Writer } from '../model
 import { isObject, type Json, type JsonObject } from '../model/json.js';
 import { MAX_BACKOFF_MS, MAX_SUMMARY_LENGTH } from '../model/limits.js';
 import { stringsIn } from '../policies/references.js';
-import { connectorSettings } from '../schemas/connectors.js';
+import { connectorSettings, replyClass } from '../schemas/connectors.js';
 import { resolveEnv, variableValues } from '../schemas/env.js';
 import { InputError } from '../schemas/problems.js';
 import { errorCode, unreachable, unreadable } from './readings.js';
@@ -27,7 +27,7 @@ export interface CustomConnector {
 export type ConnectorFactory = (options: JsonObject) => CustomConnector | Promise<CustomConnector>;
 
 const replyShape = z.strictObject({
-  class: z.enum(['unsent', 'rejected', 'acknowledged', 'unknown']),
+  class: replyClass,
   summary: z.string(),
   detail: z.string().optional(),
   retryAfterMs: z.number().min(0).optional(),

@@ -1,7 +1,4 @@
-import { MAX_TEXT_LENGTH } from '../model/limits.js';
-
-/** Anything shorter is a version or a flag, and hiding it would only garble the text. */
-const MIN_SECRET_LENGTH = 4;
+import { MAX_TEXT_LENGTH, MIN_SECRET_LENGTH } from '../model/limits.js';
 
 export type Redact = (text: string) => string;
 

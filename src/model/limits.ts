@@ -1,4 +1,4 @@
-/** Every limit and fixed interval. `docs/limits.md` states those that users meet. */
+/** Limits and fixed intervals. `docs/limits.md` states those that users meet. */
 
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
@@ -24,6 +24,9 @@ export const MAX_PROOF_BYTES = 256 * MIB;
 export const MAX_BLOB_BYTES = 64 * MIB;
 export const MAX_CANDIDATE_FILES = 100_000;
 export const MAX_REQUESTS_PER_SECOND = 2000;
+export const MAX_PORT = 65_535;
+/** How many layers of percent-encoding a path may have. */
+export const MAX_PATH_DECODINGS = 4;
 
 // Counts in a definition.
 export const MAX_STEPS = 100;
@@ -64,6 +67,8 @@ export const MAX_DIFFERENCES = 20;
 export const MAX_OBSERVED_LENGTH = 1000;
 export const MAX_CHECK_OUTPUT_TAIL = 4000;
 export const MAX_CHECK_TIMEOUT_MS = 6 * HOUR;
+/** Anything shorter is a version or a flag, and hiding it would only garble the text. */
+export const MIN_SECRET_LENGTH = 4;
 
 // Defaults that a definition or config can change.
 export const DEFAULT_LEASE_MS = 30 * SECOND;
@@ -119,6 +124,14 @@ export const DRILL_POLL_MS = 200;
 export const DRILL_LEASE_MS = 3 * SECOND;
 export const DRILL_OUTAGE_READS = 3;
 export const DRILL_WRITE_DELAY_MS = 2 * SECOND;
+
+// Conformance and the doctor.
+export const TRIAL_POLL_MS = 100;
+/** Timers overflow past about 24 days, and no case needs more than a minute. */
+export const MAX_TRIAL_MS = HOUR;
+export const DOCTOR_TIMEOUT_MS = 10 * SECOND;
+/** Temporal lists a poller for five minutes after its last poll, and a live one polls at least once a minute. */
+export const POLLER_SILENT_MS = 90 * SECOND;
 
 // The SDK and the command line.
 export const CALL_TIMEOUT_MS = 30 * SECOND;

@@ -4,6 +4,8 @@ import { BLOCKER_CODES } from '../model/codes.js';
 import type { LedgerEvent } from '../model/events.js';
 import { isObject } from '../model/json.js';
 import { anyJson, anyObject, obligationStatus } from './calls.js';
+import { fieldType } from './definition-parts.js';
+import { OPERATORS } from './matchers.js';
 
 const object = z.object;
 export const text = z.string();
@@ -13,12 +15,12 @@ export const time = z.string().meta({ format: 'date-time' });
 
 const FAILED_REASONS = ['absent', 'partial', 'mismatch', 'duplicate', 'integrity'] as const;
 const INCONCLUSIVE_REASONS = ['unreachable', 'unreadable', 'lagging', 'pending', 'in_flight'] as const;
-const operator = z.enum(['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'contains']);
+const operator = z.enum(OPERATORS);
 
 export const fields = z.record(
   text,
   object({
-    type: z.enum(['string', 'integer', 'number', 'boolean', 'object', 'array']),
+    type: fieldType,
     min: z.number().optional(),
     max: z.number().optional(),
     oneOf: z.array(anyJson).optional(),

@@ -9,6 +9,7 @@ import {
   MAX_LIST_LENGTH,
   MAX_LISTED_PROBLEMS,
   MAX_TEXT_LENGTH,
+  MAX_TRUST,
   NAME_PATTERN,
 } from '../model/limits.js';
 import type { Agreeing } from './agreement.js';
@@ -176,7 +177,7 @@ const inputs = {
     capabilities: names,
     lease: duration.optional(),
     jurisdiction: name.optional(),
-    trust: count.max(100).optional(),
+    trust: count.max(MAX_TRUST).optional(),
     kinds: names.optional(),
     protocol: count.optional(),
     webhook: webhook.optional(),

@@ -12,26 +12,27 @@ import {
   MAX_CLAUSES,
   MAX_CONNECTOR_TIMEOUT_MS,
   MAX_HISTORY_EVENTS,
-  MIN_HISTORY_EVENTS,
+  MAX_PORT,
   MAX_REQUESTS_PER_SECOND,
+  MIN_HISTORY_EVENTS,
 } from '../model/limits.js';
 import { DEFAULT_TASK_QUEUE } from '../model/view.js';
 import { connector } from './config-connector.js';
+import { isFromEnv } from './env.js';
 import { check, reject, rejectAll } from './issues.js';
 import { duration, durationBetween, listOf, name, named, quantity, text } from './scalars.js';
 
 const LOOPBACK = '127.0.0.1';
 const UNIT_BYTES = new Map(Object.entries({ '': 1, b: 1, kb: 1e3, mb: 1e6, kib: 2 ** 10, mib: 2 ** 20 }));
 
-const fromEnv = (value: string): boolean => value.includes('${env.');
-const port = z.int().min(0).max(65_535);
+const port = z.int().min(0).max(MAX_PORT);
 
 function byRole<T>(value: z.ZodType<T>): z.ZodType<Partial<Record<Role, T>>> {
   return z.strictObject(Object.fromEntries(ROLES.map((role) => [role, value.optional()])));
 }
 
 const webUrl = text.refine(
-  (url) => fromEnv(url) || (/^https?:\/\//i.test(url) && URL.canParse(url)),
+  (url) => isFromEnv(url) || (/^https?:\/\//i.test(url) && URL.canParse(url)),
   'must be an http:// or https:// URL.',
 );
 
@@ -93,7 +94,7 @@ const checkSettings = z.strictObject({
 const webhook = z.strictObject({
   url: webUrl,
   secret: text.refine(
-    (secret) => fromEnv(secret) || /^whsec_[A-Za-z0-9+/]+={0,2}$/.test(secret),
+    (secret) => isFromEnv(secret) || /^whsec_[A-Za-z0-9+/]+={0,2}$/.test(secret),
     'must be whsec_ and base64. Make one with: echo whsec_$(openssl rand -base64 32)',
   ),
 });

@@ -8,6 +8,7 @@ import { mapValues } from '../policies/references.js';
 import type { Flaw, Path } from '../policies/wording.js';
 import { configSchema } from './config-schema.js';
 import { readSource } from './documents.js';
+import { hasStrayReference, isFromEnv } from './env.js';
 import { check, withoutScaffolding } from './issues.js';
 import { InputError } from './problems.js';
 
@@ -25,11 +26,9 @@ function strayReferences(value: Json, path: Path): Flaw[] {
   if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => strayReferences(item, [...path, key]));
   if (typeof value !== 'string') return [];
   if (isCommand(path)) {
-    return value.includes('${env.')
-      ? [{ path, message: 'a command is not filled in. Pass the variable under "env".' }]
-      : [];
+    return isFromEnv(value) ? [{ path, message: 'a command is not filled in. Pass the variable under "env".' }] : [];
   }
-  if (!value.replace(/\$\$\{|\$\{env\.[A-Za-z_]\w*\}/g, ' ').includes('${')) return [];
+  if (!hasStrayReference(value)) return [];
   return [{ path, message: 'only ${env.NAME} is filled in here. Write it so, or $${ for a literal ${.' }];
 }
 
@@ -38,8 +37,7 @@ function toCheck({ timeout, maxOutput, wrapper, ...rest }: Written['checks'][str
 }
 
 function toConfig(written: Written, dir: string): Config {
-  const locate = (path: string): string =>
-    path.includes('://') || path.includes('${env.') ? path : resolve(dir, path);
+  const locate = (path: string): string => (path.includes('://') || isFromEnv(path) ? path : resolve(dir, path));
   const { api, ledger, temporal, keys, connectors, notices, quarantine, adviser, monitoring } = written;
   return {
     dir,

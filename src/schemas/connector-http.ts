@@ -1,11 +1,11 @@
 /** The HTTP connector's requests. The same shapes hold for a template and for what it renders to. */
 import { z } from 'zod';
+import { MAX_PATH_DECODINGS } from '../model/limits.js';
 
 /** What an empty value becomes in a path, where it would otherwise name the parent resource. */
 export const EMPTY_PATH_VALUE = '{empty}';
 
 const PATH_CHARACTERS = /^(?:[\w\-.~!$&'()*+,;=:@/]|%[\dA-Fa-f]{2})*$/;
-const MAX_DECODINGS = 4;
 
 /** Headers that carry credentials, frame the message, or send it to another host, path or method. */
 const RESERVED_HEADER =
@@ -38,7 +38,7 @@ export function pathFault(path: string): string | undefined {
 /** Proxies and servers may each decode a path before routing it, so every layer has to be harmless. */
 export function staysInPlace(path: string): boolean {
   let layer = path;
-  for (let round = 0; round < MAX_DECODINGS; round++) {
+  for (let round = 0; round < MAX_PATH_DECODINGS; round++) {
     if (/\/\/|\\|\/\.\.?(?:[/;?#]|$)|[^\x20-\x7e\x80-\xff]/.test(layer)) return false;
     const decoded = layer.replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
     if (decoded === layer) return true;

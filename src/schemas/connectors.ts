@@ -5,18 +5,21 @@ import { isObject, type JsonObject } from '../model/json.js';
 import type { Flaw } from '../policies/wording.js';
 import { headerName, httpEffect, httpRead, isHeaderValue, isReservedHeader, pathFault } from './connector-http.js';
 import { sqlEffect, sqlRead } from './connector-sql.js';
+import { isFromEnv } from './env.js';
 import { check } from './issues.js';
 
 /** A setting that holds a variable is checked again by the role that resolves it. */
 function unlessFromEnv(holds: (text: string) => boolean): (text: string) => boolean {
-  return (text) => text.includes('${env.') || holds(text);
+  return (text) => isFromEnv(text) || holds(text);
 }
 
-function isBaseUrl(text: string): boolean {
+export function isBaseUrl(text: string): boolean {
   if (!/^https?:\/\/[^?#]+$/i.test(text) || !URL.canParse(text)) return false;
   const url = new URL(text);
   return url.username === '' && url.password === '';
 }
+
+export const replyClass = z.enum(['unsent', 'rejected', 'acknowledged', 'unknown']);
 
 const headerValue = z.string().refine(isHeaderValue, 'must be one line of ASCII text');
 const httpSide = z.strictObject({ headers: z.record(headerName, headerValue).optional() }).optional();
@@ -28,10 +31,7 @@ const http = z.strictObject({
   /** Written under `boundary`, from where the loader moves it here. */
   idempotencyHeader: headerName.optional(),
   replies: z
-    .record(
-      z.string().regex(/^[2-5]\d\d$/, 'must be an HTTP status from 200 to 599'),
-      z.enum(['unsent', 'rejected', 'acknowledged', 'unknown']),
-    )
+    .record(z.string().regex(/^[2-5]\d\d$/, 'must be an HTTP status from 200 to 599'), replyClass)
     .refine(
       (replies) => Object.entries(replies).every(([status, as]) => status >= '300' || !/unsent|rejected/.test(as)),
       'cannot class a 2xx status as unsent or rejected, which promise that nothing was written',

@@ -8,7 +8,7 @@ import { quote, suggest, type Flaw } from '../policies/wording.js';
 import { reject } from './issues.js';
 import { duration, json, listOf, named, quantity, text } from './scalars.js';
 
-const fieldType = z.enum(['string', 'integer', 'number', 'boolean', 'object', 'array']);
+export const fieldType = z.enum(['string', 'integer', 'number', 'boolean', 'object', 'array']);
 
 function contradiction(field: Field): Flaw | undefined {
   const { type, min = -Infinity, max = Infinity, oneOf = [] } = field;

@@ -3,9 +3,6 @@ import type { Json } from '../model/json.js';
 import { readText } from './text-file.js';
 import { parseSource, type Source } from './yaml.js';
 
-export { parseJson } from './strict-json.js';
-export { readText } from './text-file.js';
-
 /** A YAML or JSON file, with the position of each value. @throws InputError */
 export function readSource(file: string): Source {
   return parseSource(readText(file), file);

@@ -34,3 +34,13 @@ export function resolveEnv(value: Json, where: string): Json {
   if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, resolveEnv(item, `${where}.${key}`)]));
 }
+
+/** Whether a setting names a variable, so that only the role that resolves it can check it. */
+export function isFromEnv(text: string): boolean {
+  return text.includes('${env.');
+}
+
+/** Whether text has a `${` that is neither a variable nor escaped. */
+export function hasStrayReference(text: string): boolean {
+  return text.replace(VARIABLE, ' ').includes('${');
+}

@@ -9,7 +9,7 @@ import { quote, type Flaw, type Path } from '../policies/wording.js';
 import { reject } from './issues.js';
 import { jsonObject, listOf, named, text } from './scalars.js';
 
-const OPERATORS: readonly Operator[] = ['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'contains'];
+export const OPERATORS: readonly Operator[] = ['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'contains'];
 const KEYWORDS: readonly string[] = [...OPERATORS, 'plus', 'minus'];
 /** Other languages' operators. Taken for nested fields, they would silently match nothing. */
 const FOREIGN_OPERATOR = /^(\$\w+|[<>=!]+|equals?|neq|not|ge|le|nin|oneOf|like|regex|matches|exists|between)$/;

@@ -63,6 +63,6 @@ export function readBytes(file: string, maxBytes: number): Buffer {
 }
 
 /** The text of a UTF-8 or UTF-16 file, without its byte order mark. @throws InputError */
-export function readText(file: string, maxBytes = MAX_FILE_BYTES): string {
-  return decodeText(readBytes(file, maxBytes), file);
+export function readText(file: string): string {
+  return decodeText(readBytes(file, MAX_FILE_BYTES), file);
 }

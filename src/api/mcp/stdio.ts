@@ -1,8 +1,8 @@
 /** The agent's tools over standard input and output, with a remote `api` behind them. */
 import type { Readable, Writable } from 'node:stream';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { type Connection, RefusedError, UnavailableError } from '../../client/connection.js';
-import { isOutage } from '../../client/errors.js';
+import type { Connection } from '../../client/connection.js';
+import { isOutage, RefusedError, UnavailableError } from '../../client/errors.js';
 import { type Outcome, refuse, succeed } from '../../model/codes.js';
 import { CALL_TIMEOUT_MS, MAX_MCP_MESSAGE_BYTES, MAX_POLL_WAIT_MS, MAX_RENEWAL_GAP_MS } from '../../model/limits.js';
 import type { Gateway } from './gateway.js';

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { MAX_TRIAL_MS } from '../../model/limits.js';
 import { parseDuration } from '../../policies/time.js';
 import { InputError } from '../../schemas/problems.js';
 import { LEVEL_IDS, type ConformanceReport, type Level, type Result } from '../../workers/conformance/levels.js';
@@ -11,9 +12,6 @@ import { table } from '../text.js';
 
 const WORDS: Record<Result, string> = { passed: 'pass', failed: 'FAIL', not_run: 'not run' };
 
-/** Timers overflow past about 24 days, and no case needs more than a minute. */
-const MAX_TIMEOUT_MS = 3_600_000;
-
 export function define(command: Command, cli: Cli): void {
   command
     .option('--only <levels>', 'run only these levels, such as C0,C2', names)
@@ -21,7 +19,7 @@ export function define(command: Command, cli: Cli): void {
     .action(async (options: { only?: string[]; timeout: string }) => {
       const levels = options.only?.map(levelNamed) ?? LEVEL_IDS;
       if (levels.length === 0) throw new InputError('--only needs a level, such as C0.');
-      const timeoutMs = Math.min(accepted(parseDuration(options.timeout), '--timeout'), MAX_TIMEOUT_MS);
+      const timeoutMs = Math.min(accepted(parseDuration(options.timeout), '--timeout'), MAX_TRIAL_MS);
       const temporalCli = findConfig(cli)?.temporal.cli;
       const { runConformance } = await import('../../workers/conformance/run.js');
       const interrupted = new AbortController();

@@ -3,6 +3,7 @@ import { createServer } from 'node:net';
 import { join, relative, sep } from 'node:path';
 import type { Command } from 'commander';
 import { folderWith } from '../../client/server.js';
+import { MAX_PORT } from '../../model/limits.js';
 import { InputError } from '../../schemas/problems.js';
 import { makeStateFolder } from '../../workers/state-folder.js';
 import type { Cli } from '../context.js';
@@ -12,7 +13,6 @@ const FILES = ['surety.yaml', 'ticket.yaml', 'agent.mjs', 'provider.mjs'];
 const SCHEMAS: Record<string, string> = { 'surety.yaml': 'config.json', 'ticket.yaml': 'definition.json' };
 const INSTALLED = join('node_modules', 'surety');
 const TEMPLATE_PORT = 4100;
-const MAX_PORT = 65_535;
 
 const NEXT = [
   'node provider.mjs',

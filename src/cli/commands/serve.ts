@@ -1,13 +1,12 @@
 import { Argument, type Command, InvalidArgumentError } from 'commander';
 import { type Config, type Role, ROLES } from '../../model/config.js';
+import { MAX_PORT } from '../../model/limits.js';
 import { loadConfig } from '../../schemas/config.js';
 import { InputError } from '../../schemas/problems.js';
 import { READY_MESSAGE } from '../../workers/dev/child.js';
 import { startRole } from '../../workers/roles.js';
 import { stopRequested } from '../../workers/shutdown.js';
 import type { Cli } from '../context.js';
-
-const HIGHEST_PORT = 65_535;
 
 export function define(command: Command, cli: Cli): void {
   command
@@ -28,8 +27,8 @@ export function define(command: Command, cli: Cli): void {
 }
 
 function parsePort(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= HIGHEST_PORT) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from 0 to ${HIGHEST_PORT}.`);
+  if (/^\d+$/.test(text) && Number(text) <= MAX_PORT) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 0 to ${MAX_PORT}.`);
 }
 
 function withPort(config: Config, role: Role, port: number | undefined): Config {

@@ -1,19 +1,19 @@
 /** What one case works with: a tenant, a kind and a provider's store that no other case has touched. */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, RefusedError, type Connection } from '../../client/connection.js';
+import { connect, type Connection } from '../../client/connection.js';
+import { RefusedError } from '../../client/errors.js';
 import type { ObligationStatus } from '../../model/answers.js';
 import type { CallInput } from '../../model/calls.js';
 import type { RefusalCode } from '../../model/codes.js';
 import type { EventType, LedgerEvent, Status } from '../../model/events.js';
 import type { JsonObject } from '../../model/json.js';
+import { TRIAL_POLL_MS } from '../../model/limits.js';
 import type { Proof, TrustedKeys } from '../../model/proof.js';
 import { sameValue } from '../../policies/digest.js';
 import type { Level } from './levels.js';
 import type { Site } from './outside.js';
 import { CONNECTOR, orchestratorPid, type Rig } from './rig.js';
-
-const POLL_MS = 100;
 
 export const ID = 'trial';
 export const STEP = 'write';
@@ -169,7 +169,7 @@ export class Trial {
       const seen = await look();
       if (seen) return seen;
       demand(!this.signal.aborted, `Gave up waiting for ${what}.`);
-      await sleep(POLL_MS);
+      await sleep(TRIAL_POLL_MS);
     }
   }
 

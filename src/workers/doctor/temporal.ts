@@ -1,12 +1,10 @@
 import { Connection } from '@temporalio/client';
 import { ROLES, type Config, type Role } from '../../model/config.js';
+import { DOCTOR_TIMEOUT_MS, POLLER_SILENT_MS } from '../../model/limits.js';
 import { SEARCH_ATTRIBUTES } from '../../model/view.js';
 import { queueOf, temporalTarget, type TemporalTarget } from '../temporal.js';
 import { fail, finding, ok, warn, type Finding, type Result } from './finding.js';
 
-const CALL_TIMEOUT_MS = 10_000;
-/** Temporal lists a poller for five minutes after its last poll, and a live one polls at least once a minute. */
-const POLLER_SILENT_MS = 90_000;
 const WORKFLOW_TASKS = 1;
 const ACTIVITY_TASKS = 2;
 
@@ -55,7 +53,7 @@ async function calling(
 ): Promise<Result> {
   const connection = Connection.lazy({ ...options, interceptors: [] });
   try {
-    return await connection.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
+    return await connection.withDeadline(Date.now() + DOCTOR_TIMEOUT_MS, () =>
       look(connection.workflowService, namespace),
     );
   } catch (error) {

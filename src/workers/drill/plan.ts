@@ -8,6 +8,7 @@ import { providerFaultOf } from '../../policies/drill.js';
 import { checkFields } from '../../policies/fields.js';
 import { referencesIn } from '../../policies/references.js';
 import { quote, suggest } from '../../policies/wording.js';
+import { isBaseUrl } from '../../schemas/connectors.js';
 import { resolveEnv } from '../../schemas/env.js';
 import { InputError } from '../../schemas/problems.js';
 import type { Injection } from './proxy.js';
@@ -42,7 +43,7 @@ export function planDrill(request: DrillRequest): DrillPlan {
   checkSupplies(request);
   const written = own(config.connectors, step.connector)?.settings.baseUrl ?? '';
   const baseUrl = resolveEnv(written, `connectors.${step.connector}.baseUrl`);
-  if (typeof baseUrl !== 'string' || !/^https?:\/\/[^?#@]+$/i.test(baseUrl) || !URL.canParse(baseUrl)) {
+  if (typeof baseUrl !== 'string' || !isBaseUrl(baseUrl)) {
     throw new InputError(
       `connectors.${step.connector}.baseUrl must be an http(s) URL with no query, user or password.`,
     );

@@ -1,7 +1,7 @@
 /** Spoils one field of a write's body. */
 import { isObject, type Json } from '../../model/json.js';
 import { mapValues } from '../../policies/references.js';
-import { parseJson } from '../../schemas/documents.js';
+import { parseJson } from '../../schemas/strict-json.js';
 import type { Call } from './relay.js';
 
 type Change = (value: Json) => Json | undefined;
