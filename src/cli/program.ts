@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { isObject } from '../model/json.js';
 import { createCli, type Cli, type Host } from './context.js';
+import { EXIT } from './exit.js';
 import { COMMANDS } from './table.js';
 
 /** Runs one command line and resolves to its exit code. */
@@ -14,7 +15,7 @@ export async function run(argv: string[], host: Host): Promise<number> {
     return cli.exitCode;
   } catch (error) {
     // Loaded late, because it brings in the code that words problems with input.
-    const { describeFailure, EXIT } = await import('./exit.js');
+    const { describeFailure } = await import('./failure.js');
     if (error instanceof CommanderError && error.exitCode === 0) return EXIT.ok;
     const { exitCode, ...failure } = describeFailure(error);
     if (cli.json) cli.print({ error: failure }, '');

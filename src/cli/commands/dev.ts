@@ -1,11 +1,9 @@
 import type { Command } from 'commander';
 import { loadConfig } from '../../schemas/config.js';
-import { StartError } from '../../workers/dev/errors.js';
 import type { DevInfo } from '../../workers/dev/state.js';
 import { startDev } from '../../workers/dev/supervisor.js';
 import { stopRequested } from '../../workers/shutdown.js';
 import type { Cli } from '../context.js';
-import { OperationalError } from '../exit.js';
 import { lines } from '../text.js';
 
 export function define(command: Command, cli: Cli): void {
@@ -14,17 +12,13 @@ export function define(command: Command, cli: Cli): void {
     .action(async ({ freePorts }: { freePorts: boolean }) => {
       const config = loadConfig(cli.host.cwd);
       if (!cli.json) cli.warn('Starting...');
-      const dev = await startDev(config, { freePorts, report: (message) => cli.warn(message) }).catch(explain);
+      const dev = await startDev(config, { freePorts, report: (message) => cli.warn(message) });
       const stopped = stopRequested();
       cli.print(dev.info, describe(dev.info));
       await stopped;
       if (!cli.json) cli.warn('Stopping...');
       await dev.stop();
     });
-}
-
-function explain(error: unknown): never {
-  throw error instanceof StartError ? new OperationalError(error.message, { cause: error }) : error;
 }
 
 function describe({ api, temporal, ui }: DevInfo): string {

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { describeFailure } from '../../../src/cli/exit.js';
+import { describeFailure } from '../../../src/cli/failure.js';
+import { StartError } from '../../../src/workers/dev/errors.js';
 
 test.each([
   ['install scripts were skipped', 'Could not locate the bindings file. Tried:\n → /app/build/better_sqlite3.node'],
@@ -10,4 +11,11 @@ test.each([
     code: 'OPERATIONAL',
     message: expect.stringContaining('npm rebuild better-sqlite3'),
   });
+});
+
+test.each([
+  ['a stack that cannot start', new StartError('What to do.')],
+  ['a port in use', new Error('What to do.', { cause: Object.assign(new Error(), { syscall: 'listen' }) })],
+])('%s is told without a stack trace', (_name, error) => {
+  expect(describeFailure(error)).toEqual({ exitCode: 1, code: 'OPERATIONAL', message: 'What to do.' });
 });
