@@ -1,15 +1,20 @@
 /** The user's own files. This loads the YAML parser and the schemas, so quick commands import it late or never. */
 import { folderWith, setting } from '../client/server.js';
 import type { Config } from '../model/config.js';
-import { loadConfig } from '../schemas/config.js';
+import { CONFIG_FILE, loadConfig } from '../schemas/config.js';
 import { loadDefinitionFile } from '../schemas/definition.js';
 import type { Cli } from './context.js';
 import { userPath } from './options.js';
 
 /** The `surety.yaml` of this or a parent folder. */
 export function findConfig(cli: Cli): Config | undefined {
-  const dir = folderWith('surety.yaml', cli.host.cwd);
+  const dir = folderWith(CONFIG_FILE, cli.host.cwd);
   return dir === undefined ? undefined : loadConfig(dir);
+}
+
+/** As `findConfig`. With none, the loader says what to do. @throws InputError */
+export function requireConfig(cli: Cli): Config {
+  return findConfig(cli) ?? loadConfig(cli.host.cwd);
 }
 
 /** A server named by `SURETY_URL` has a config of its own, which it checks the definition against. */

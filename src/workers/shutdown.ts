@@ -9,3 +9,10 @@ export function stopRequested(): Promise<void> {
     for (const signal of STOP_SIGNALS) process.on(signal, () => resolve());
   });
 }
+
+/** Aborts at the first request to stop. */
+export function stopSignal(): AbortSignal {
+  const controller = new AbortController();
+  void stopRequested().then(() => controller.abort());
+  return controller.signal;
+}

@@ -1,7 +1,6 @@
-import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { RefusedError } from '../../client/errors.js';
-import { InputError } from '../../schemas/problems.js';
+import { agrees } from '../confirmation.js';
 import type { Cli } from '../context.js';
 import { OperationalError } from '../exit.js';
 import { lines } from '../text.js';
@@ -42,12 +41,6 @@ async function decide(id: string, { step, yes, reject, comment, subject }: Optio
 
 async function ask(shown: string, verb: string, cli: Cli): Promise<void> {
   cli.warn(`${shown}\n`);
-  const input = cli.host.stdin();
-  if (!input.isTTY)
-    throw new InputError('There is no terminal to ask on. Add --yes, with --subject to pin what you saw.');
-  cli.host.err(`${verb} exactly this? [y/N] `);
-  const reader = createInterface({ input });
-  const reply = await new Promise<string>((resolve) => reader.once('line', resolve).once('close', () => resolve('')));
-  reader.close();
-  if (!/^y(es)?$/i.test(reply.trim())) throw new OperationalError('Nothing was decided.');
+  const advice = 'There is no terminal to ask on. Add --yes, with --subject to pin what you saw.';
+  if (!(await agrees(cli, `${verb} exactly this?`, advice))) throw new OperationalError('Nothing was decided.');
 }

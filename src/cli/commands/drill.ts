@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { createInterface } from 'node:readline';
 import { type Command, Option } from 'commander';
 import { type Drill, FAULTS } from '../../model/drill.js';
 import { isObject, type JsonObject } from '../../model/json.js';
@@ -10,7 +9,8 @@ import { loadDefinitionFile } from '../../schemas/definition.js';
 import { readDocument } from '../../schemas/documents.js';
 import { InputError } from '../../schemas/problems.js';
 import { type DrillPlan, planDrill } from '../../workers/drill/plan.js';
-import { stopRequested } from '../../workers/shutdown.js';
+import { stopSignal } from '../../workers/shutdown.js';
+import { agrees } from '../confirmation.js';
 import type { Cli } from '../context.js';
 import { EXIT, EXIT_BY_STATUS, OperationalError } from '../exit.js';
 import {
@@ -52,9 +52,7 @@ export function define(command: Command, cli: Cli): void {
       const plan = await readPlan(file, options, cli);
       await getConsent(plan, options, cli);
       const { runDrill } = await import('../../workers/drill/run.js');
-      const interrupted = new AbortController();
-      void stopRequested().then(() => interrupted.abort());
-      const report = await runDrill(plan, { timeoutMs, signal: interrupted.signal, report: (text) => cli.warn(text) });
+      const report = await runDrill(plan, { timeoutMs, signal: stopSignal(), report: (text) => cli.warn(text) });
       cli.print(report, formatDrill(report));
       cli.exitCode = report.injected ? EXIT_BY_STATUS[report.status] : EXIT.operational;
     });
@@ -65,7 +63,6 @@ async function readPlan(file: string, options: Options, cli: Cli): Promise<Drill
   const config = findConfig(cli);
   if (!config) throw new InputError('A drill uses the connectors of surety.yaml. Run it in the folder that has one.');
   const { document, definition } = loadDefinitionFile(resolve(cli.host.cwd, file), config);
-  if (!isObject(document)) throw new Error('A definition that passed lint is not an object.');
   const { values, text } = await readValues(options, cli);
   const input = { ...values, ...accepted(fromText(definition.input, text)) };
   const args = await readMap('--args', options.args);
@@ -96,12 +93,6 @@ async function getConsent(
   const targets = [`${step.connector} (${new URL(baseUrl).origin})`, ...others].join(', ');
   const spoiled = injection?.field ? `, one with "${injection.field.join('.')}" spoiled on purpose,` : '';
   cli.warn(`This drill makes REAL WRITES${spoiled} to ${targets}, and does not undo them. Use a staging system.`);
-  if (yes) return;
-  const input = cli.host.stdin();
-  if (!input.isTTY) throw new InputError('Nothing was written. Add --yes to go ahead without a terminal.');
-  cli.host.err('Go ahead? [y/N] ');
-  const terminal = createInterface({ input });
-  const answer = await terminal[Symbol.asyncIterator]().next();
-  terminal.close();
-  if (!/^y(es)?$/i.test(String(answer.value).trim())) throw new OperationalError('Declined. Nothing was written.');
+  const advice = 'Nothing was written. Add --yes to go ahead without a terminal.';
+  if (!yes && !(await agrees(cli, 'Go ahead?', advice))) throw new OperationalError('Declined. Nothing was written.');
 }

@@ -1,10 +1,10 @@
 import { lstatSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join, relative, sep } from 'node:path';
 import type { Command } from 'commander';
 import { folderWith } from '../../client/server.js';
 import { MAX_PORT } from '../../model/limits.js';
 import { InputError } from '../../schemas/problems.js';
+import { freePort, isFree } from '../../workers/dev/ports.js';
 import { makeStateFolder } from '../../workers/state-folder.js';
 import type { Cli } from '../context.js';
 import { wholeNumber } from '../options.js';
@@ -31,7 +31,7 @@ export function define(command: Command, cli: Cli): void {
       if (taken.length > 0) {
         throw new InputError(`This folder already has ${taken.join(', ')}. Nothing was written. Use an empty folder.`);
       }
-      const port = options.port ?? (await freePort(TEMPLATE_PORT).catch(() => freePort(0)));
+      const port = options.port ?? ((await isFree(TEMPLATE_PORT)) ? TEMPLATE_PORT : await freePort());
       if (port < 1 || port > MAX_PORT) throw new InputError(`--port must be from 1 to ${MAX_PORT}.`);
       for (const file of FILES) writeFileSync(join(dir, file), fill(file, port, dir), { flag: 'wx' });
       makeStateFolder(join(dir, '.surety'));
@@ -57,14 +57,4 @@ function fill(file: string, port: number, dir: string): string {
 function schemaPlace(schema: string, project: string | undefined, dir: string): string {
   if (project === undefined) return new URL(`../../json-schemas/${schema}`, import.meta.url).href;
   return relative(dir, join(project, INSTALLED, 'dist', 'json-schemas', schema)).replaceAll(sep, '/');
-}
-
-function freePort(wanted: number): Promise<number> {
-  return new Promise((resolve, reject) => {
-    const server = createServer().on('error', reject);
-    server.listen(wanted, '127.0.0.1', () => {
-      const address = server.address();
-      server.close(() => resolve(typeof address === 'object' && address ? address.port : wanted));
-    });
-  });
 }

@@ -1,15 +1,14 @@
 import { existsSync } from 'node:fs';
 import { Argument, type Command } from 'commander';
 import { ROLES, type Config, type Role } from '../../model/config.js';
-import { loadConfig } from '../../schemas/config.js';
 import { keyPath, readTrusted, trustedPath } from '../../workers/keys.js';
 import { compromiseKey, describeKey, rotateKey, type KeyChange } from '../../workers/rotation.js';
 import { ensureKeys } from '../../workers/setup.js';
 import type { Cli } from '../context.js';
-import { findConfig } from '../project.js';
+import { requireConfig } from '../project.js';
 
 export function define(command: Command, cli: Cli): void {
-  const config = (): Config => findConfig(cli) ?? loadConfig(cli.host.cwd);
+  const config = (): Config => requireConfig(cli);
   command
     .command('init')
     .description('Make a key for each role, unless there are keys already')

@@ -4,7 +4,6 @@ import { UnavailableError } from '../../client/errors.js';
 import { setting } from '../../client/server.js';
 import type { TrustedKeys } from '../../model/proof.js';
 import type { Cli } from '../context.js';
-import { accepted } from '../options.js';
 import { toJson } from '../text.js';
 
 export function define(command: Command, cli: Cli): void {
@@ -28,8 +27,8 @@ async function findKeys(cli: Cli): Promise<TrustedKeys> {
 
 async function readLocalKeys(cli: Cli): Promise<TrustedKeys | undefined> {
   const { findConfig } = await import('../project.js');
-  const { readDocument } = await import('../../schemas/documents.js');
-  const { parseTrustedKeys } = await import('../../schemas/keys.js');
-  const path = findConfig(cli)?.keys.trusted;
-  return path !== undefined && existsSync(path) ? accepted(parseTrustedKeys(readDocument(path)), path) : undefined;
+  const { readTrusted, trustedPath } = await import('../../workers/keys.js');
+  const config = findConfig(cli);
+  const path = config && trustedPath(config);
+  return path !== undefined && existsSync(path) ? readTrusted(path) : undefined;
 }

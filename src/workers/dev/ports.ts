@@ -13,7 +13,7 @@ const MAX_TRIES = 200;
 /** A port is not bound until its server starts, so being free does not show that nobody was given it. */
 const handedOut = new Set<number>();
 
-function isFree(port: number, host: string): Promise<boolean> {
+export function isFree(port: number, host = LOOPBACK): Promise<boolean> {
   return new Promise((resolve, reject) => {
     const server = createServer();
     server.once('error', (error: NodeJS.ErrnoException) => {
@@ -29,7 +29,7 @@ export async function freePort(): Promise<number> {
     const port = randomInt(LOWEST_PORT, HIGHEST_PORT);
     if (handedOut.has(port)) continue;
     handedOut.add(port);
-    if (await isFree(port, LOOPBACK)) return port;
+    if (await isFree(port)) return port;
   }
   throw new StartError(`Found no free port from ${LOWEST_PORT} to ${HIGHEST_PORT}. Stop some programs and try again.`);
 }
