@@ -1,6 +1,4 @@
-import { once } from 'node:events';
 import { createServer, type Server, type ServerResponse } from 'node:http';
-import { isIPv6 } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Logger } from 'pino';
 import type { Backend } from '../model/backend.js';
@@ -8,6 +6,7 @@ import { refuse } from '../model/codes.js';
 import type { Config } from '../model/config.js';
 import { CLOSE_GRACE_MS, KEEP_ALIVE_MS } from '../model/limits.js';
 import { createAdmission } from './admission.js';
+import { listen } from './listening.js';
 import type { McpEndpoint } from './mcp/endpoint.js';
 import { problem } from './problem.js';
 import { createApp, type Services } from './routes.js';
@@ -37,7 +36,7 @@ export async function serveApi(backend: Backend, config: Config['api'], log: Log
   });
   server.on('request', (request, response) => void listener(request, response));
 
-  const url = await listen(server, config);
+  const url = await bind(server, config);
   const close = async (): Promise<void> => {
     const closed = new Promise((resolve) => server.close(resolve));
     const grace = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
@@ -67,16 +66,12 @@ function trackCalls(server: Server): { signalFor: Services['signalFor']; abortAl
   return { signalFor, abortAll: () => open.forEach((controller) => controller.abort()) };
 }
 
-async function listen(server: Server, { host, port }: Config['api']): Promise<string> {
+async function bind(server: Server, { host, port }: Config['api']): Promise<string> {
   try {
-    await once(server.listen(port, host), 'listening');
+    return await listen(server, host, port);
   } catch (cause) {
     const code = typeof cause === 'object' && cause !== null && 'code' in cause ? String(cause.code) : 'unknown';
     const why = code === 'EADDRINUSE' ? 'the port is in use. Stop what is using it, or' : `${code}. To use another,`;
     throw new Error(`The api cannot listen on ${host}:${port}: ${why} change "api" in surety.yaml.`, { cause });
   }
-  const address = server.address();
-  const reachable = host === '0.0.0.0' ? '127.0.0.1' : host === '::' ? '::1' : host;
-  const boundPort = typeof address === 'object' && address !== null ? address.port : port;
-  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${boundPort}`;
 }

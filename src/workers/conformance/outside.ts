@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { listen } from '../../api/listening.js';
 import { isObject, type Json, type JsonObject } from '../../model/json.js';
 import { LOOPBACK } from '../dev/ports.js';
 
@@ -38,11 +39,8 @@ export async function startOutside(): Promise<Outside> {
         response.writeHead(answer[0], { 'content-type': 'application/json' }).end(JSON.stringify(answer[1]));
       });
   });
-  await once(server.listen(0, LOOPBACK), 'listening');
-  const address = server.address();
-  if (typeof address !== 'object' || !address) throw new Error('The provider has no port.');
   return {
-    url: `http://${LOOPBACK}:${address.port}`,
+    url: await listen(server, LOOPBACK, 0),
     open(kind) {
       const site: Site = { records: [], writes: 0, onWrite: 'store', questions: 0 };
       sites.set(kind, site);

@@ -1,13 +1,9 @@
-/** A throwaway installation: its own keys, ledger, Temporal server and role processes. */
-import { readFileSync } from 'node:fs';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { connect, type Connection } from '../../client/connection.js';
+/** A throwaway installation, and the outside world that it is tested against. */
+import type { Connection } from '../../client/connection.js';
 import type { Config } from '../../model/config.js';
-import { isObject, type JsonObject } from '../../model/json.js';
-import { CONFIG_FILE, loadConfig } from '../../schemas/config.js';
-import { startDev } from '../dev/supervisor.js';
+import type { JsonObject } from '../../model/json.js';
+import { devPid } from '../dev/state.js';
+import { withThrowaway } from '../dev/throwaway.js';
 import { startOutside, type Outside } from './outside.js';
 
 export const CONNECTOR = 'provider';
@@ -21,20 +17,12 @@ export interface Rig {
 /** `cli` is the Temporal CLI to use, where the user has named one. Nothing else of theirs is touched. */
 export async function withRig<T>(cli: string | undefined, work: (rig: Rig) => Promise<T>): Promise<T> {
   const outside = await startOutside();
-  const dir = await mkdtemp(join(tmpdir(), 'surety-conformance-'));
+  // The cases cause warnings and restarts on purpose.
+  const throwaway = { purpose: 'conformance', settings: settings(outside.url, cli), report: () => undefined };
   try {
-    await writeFile(join(dir, CONFIG_FILE), JSON.stringify(settings(outside.url, cli)));
-    const config = loadConfig(dir);
-    // The cases cause warnings and restarts on purpose.
-    const dev = await startDev(config, { freePorts: true, report: () => undefined });
-    try {
-      return await work({ config, outside, operator: connect({ url: dev.info.api, token: dev.info.operatorToken }) });
-    } finally {
-      await dev.stop();
-    }
+    return await withThrowaway(throwaway, (operator, config) => work({ config, outside, operator }));
   } finally {
     await outside.close();
-    await rm(dir, { recursive: true, force: true });
   }
 }
 
@@ -50,8 +38,7 @@ function settings(baseUrl: string, cli: string | undefined): JsonObject {
 
 /** The supervisor keeps this current as it restarts its children. */
 export function orchestratorPid({ config }: Rig): number {
-  const info: unknown = JSON.parse(readFileSync(join(config.stateDir, 'dev.json'), 'utf8'));
-  const pid = isObject(info) && isObject(info.pids) ? info.pids.orchestrator : undefined;
-  if (typeof pid !== 'number') throw new Error('The orchestrator is not running.');
+  const pid = devPid(config, 'orchestrator');
+  if (pid === undefined) throw new Error('The orchestrator is not running.');
   return pid;
 }

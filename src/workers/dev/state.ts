@@ -2,10 +2,12 @@
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import type { Config } from '../../model/config.js';
-import { isObject } from '../../model/json.js';
+import type { Config, Role } from '../../model/config.js';
+import { isObject, type JsonObject } from '../../model/json.js';
 import { makeStateFolder } from '../state-folder.js';
 import { StartError } from './errors.js';
+
+const INFO_FILE = 'dev.json';
 
 /** How other commands find a running `surety dev`. */
 export interface DevInfo {
@@ -28,7 +30,7 @@ export interface DevState {
 export function claimDevState({ dir, stateDir }: Config): DevState {
   makeStateFolder(stateDir);
   const lock = takeLock(join(stateDir, 'dev.lock'), dir);
-  const infoFile = join(stateDir, 'dev.json');
+  const infoFile = join(stateDir, INFO_FILE);
   const tokenFile = join(stateDir, 'operator.token');
   // A supervisor that was killed leaves its file behind.
   rmSync(infoFile, { force: true });
@@ -46,10 +48,22 @@ export function claimDevState({ dir, stateDir }: Config): DevState {
 }
 
 /** The address of the Temporal that this folder's `surety dev` uses, if one is running. */
-export function devTemporal({ stateDir }: Config): string | undefined {
-  const path = join(stateDir, 'dev.json');
+export function devTemporal(config: Config): string | undefined {
+  const { temporal } = readInfo(config);
+  return typeof temporal === 'string' ? temporal : undefined;
+}
+
+/** The process in which this folder's `surety dev` runs a role, if it does. */
+export function devPid(config: Config, role: Role): number | undefined {
+  const { pids } = readInfo(config);
+  const pid = isObject(pids) ? pids[role] : undefined;
+  return typeof pid === 'number' ? pid : undefined;
+}
+
+function readInfo({ stateDir }: Config): JsonObject {
+  const path = join(stateDir, INFO_FILE);
   const info: unknown = existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : undefined;
-  return isObject(info) && typeof info.temporal === 'string' ? info.temporal : undefined;
+  return isObject(info) ? info : {};
 }
 
 /** SQLite's lock is the system's own, so it ends with its process and is never stale, as a pid file can be. */

@@ -1,5 +1,6 @@
 /** `surety dev`: Temporal and every role on one machine, each restarted if it dies. */
 import { fileURLToPath } from 'node:url';
+import { localUrl } from '../../api/listening.js';
 import { ROUTES } from '../../model/calls.js';
 import { REFUSAL_STATUS } from '../../model/codes.js';
 import type { Config } from '../../model/config.js';
@@ -126,11 +127,6 @@ class Supervisor {
     this.state.publish(current);
     return current;
   }
-}
-
-function localUrl(host: string, port: number): string {
-  const reachable = ['0.0.0.0', '::'].includes(host) ? LOOPBACK : host;
-  return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}`;
 }
 
 async function accepts(api: string, token: string): Promise<boolean> {

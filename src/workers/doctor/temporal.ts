@@ -1,7 +1,8 @@
 import { Connection } from '@temporalio/client';
-import { ROLES, type Config, type Role } from '../../model/config.js';
+import type { Config, Role } from '../../model/config.js';
 import { DOCTOR_TIMEOUT_MS, POLLER_SILENT_MS } from '../../model/limits.js';
 import { SEARCH_ATTRIBUTES } from '../../model/view.js';
+import { rolesFor } from '../dev/role-process.js';
 import { queueOf, temporalTarget, type TemporalTarget } from '../temporal.js';
 import { fail, finding, ok, warn, type Finding, type Result } from './finding.js';
 
@@ -33,9 +34,7 @@ export async function examineTemporal(config: Config, roles: Role[], devAddress?
   );
   const asker = roles.find((_role, index) => reached[index]?.result === 'ok');
   if (!asker) return reached;
-  const polling = ROLES.filter((role) => role !== 'api').filter(
-    (role) => role !== 'runner' || Object.keys(config.checks).length > 0,
-  );
+  const polling = rolesFor(config).filter((role) => role !== 'api');
   const rest = [
     ask(asker, 'search attributes', examineAttributes),
     ...polling.map((role) =>

@@ -1,9 +1,10 @@
 /** A loopback proxy in front of one provider. It relays everything until armed, then spoils one write. */
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { listen } from '../../api/listening.js';
 import type { ProviderFault } from '../../model/drill.js';
 import { DRILL_OUTAGE_READS, DRILL_WRITE_DELAY_MS } from '../../model/limits.js';
+import { LOOPBACK } from '../dev/ports.js';
 import { type Answer, type Call, forward, readCall, repoint } from './relay.js';
 import { tamper } from './tamper.js';
 
@@ -92,10 +93,7 @@ class Saboteur {
 export async function startFaultProxy(baseUrl: string, nextPointers: string[] = []): Promise<FaultProxy> {
   const provider = new URL(baseUrl);
   const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const address = server.address();
-  if (typeof address !== 'object' || address === null) throw new Error('The fault proxy has no port.');
-  const origins = { from: provider.origin, to: `http://127.0.0.1:${address.port}` };
+  const origins = { from: provider.origin, to: await listen(server, LOOPBACK, 0) };
   const closing = new AbortController();
   const saboteur = new Saboteur(async (call) =>
     repoint(await forward(call, provider.origin, closing.signal), origins, nextPointers),

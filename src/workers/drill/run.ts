@@ -1,14 +1,10 @@
 /** Runs one obligation on a throwaway stack, with a fault proxy in front of one connector. */
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { connect, type Connection } from '../../client/connection.js';
+import type { Connection } from '../../client/connection.js';
 import type { Blocker } from '../../model/codes.js';
 import type { Fault } from '../../model/drill.js';
 import type { EventData, Status } from '../../model/events.js';
 import { isObject } from '../../model/json.js';
-import { loadConfig } from '../../schemas/config.js';
-import { startDev } from '../dev/supervisor.js';
+import { withThrowaway } from '../dev/throwaway.js';
 import { perform } from './cast.js';
 import { type SendReport, sendReports } from './findings.js';
 import type { DrillPlan } from './plan.js';
@@ -62,27 +58,17 @@ export async function runDrill(plan: DrillPlan, options: DrillOptions): Promise<
 }
 
 async function onThrowawayStack(plan: DrillPlan, proxy: FaultProxy, options: DrillOptions): Promise<Story> {
-  const dir = await mkdtemp(join(tmpdir(), 'surety-drill-'));
-  try {
-    await writeFile(join(dir, 'surety.yaml'), JSON.stringify(drillSettings(plan, proxy.url)), { mode: 0o600 });
-    const dev = await startDev(loadConfig(dir), { freePorts: true, report: options.report });
-    try {
-      return await play(connect({ url: dev.info.api, token: dev.info.operatorToken }), plan, proxy, options);
-    } finally {
-      await dev.stop();
-    }
-  } finally {
-    await rm(dir, { recursive: true, force: true });
-  }
+  const throwaway = { purpose: 'drill', settings: drillSettings(plan, proxy.url), report: options.report };
+  return withThrowaway(throwaway, (operator) => play(operator, plan, proxy, options));
 }
 
 async function play(operator: Connection, plan: DrillPlan, proxy: FaultProxy, options: DrillOptions): Promise<Story> {
-  const timeout = AbortSignal.timeout(options.timeoutMs);
+  const untilMs = performance.now() + options.timeoutMs;
   const { status, stopped } = await perform({
     operator,
     plan,
     arm: () => plan.injection && proxy.arm(plan.injection),
-    mustStop: () => timeout.aborted || options.signal.aborted,
+    mustStop: () => performance.now() >= untilMs || options.signal.aborted,
   });
   const { events } = await operator.call('exportProof', { id: status.id });
   return {

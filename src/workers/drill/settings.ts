@@ -2,6 +2,7 @@
 import { join, resolve } from 'node:path';
 import { isObject, type Json, type JsonObject } from '../../model/json.js';
 import { mapValues } from '../../policies/references.js';
+import { CONFIG_FILE } from '../../schemas/config.js';
 import { readDocument } from '../../schemas/documents.js';
 import type { DrillPlan } from './plan.js';
 import { WRITE_HEADER } from './relay.js';
@@ -10,7 +11,7 @@ const asObject = (value: Json | undefined): JsonObject => (isObject(value) ? val
 
 /** Takes only connectors and checks, so that a drill never touches the user's ledger, cluster, keys or pager. */
 export function drillSettings({ config, step }: DrillPlan, proxyUrl: string): JsonObject {
-  const { connectors, checks } = asObject(readDocument(join(config.dir, 'surety.yaml')));
+  const { connectors, checks } = asObject(readDocument(join(config.dir, CONFIG_FILE)));
   return {
     connectors: mapValues(asObject(connectors), (connector, name) =>
       name === step.connector ? throughProxy(asObject(connector), proxyUrl) : anchored(asObject(connector), config.dir),
