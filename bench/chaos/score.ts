@@ -58,7 +58,6 @@ const MISSES = {
 };
 
 export type Miss = keyof typeof MISSES;
-export type Score = ReturnType<typeof score>;
 
 /** Shows that the send was claimed, that its sender or the ledger was struck just then, and that nothing arrived. */
 function interruptionOf(events: LedgerEvent[], requests: Books['requests'], strikes: Strike[]) {
@@ -86,7 +85,10 @@ function caseOf(payment: Payment, { books, proofs, trusted, strikes, blockers }:
   const events = proof ? proof.events : [];
   const asksForPerson = payment.provider === 'plain' && blockers[payment.id]?.includes('OUTCOME_UNKNOWN');
   return {
-    ...{ payment, records, requests, events },
+    payment,
+    records,
+    requests,
+    events,
     status: ofType(events, 'ended')[0]?.data.status,
     proofHolds: checkProof(proof, trusted).ok,
     interruption: asksForPerson ? interruptionOf(events, requests, strikes) : undefined,

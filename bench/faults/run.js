@@ -6,6 +6,7 @@ import { availableParallelism, cpus, loadavg, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { PROVIDER_FAULTS } from '../../dist/model/drill.js';
 import { configFor } from './definitions.js';
 import { blindRetry, existenceOnly, trustReply } from './naive.js';
 import { score } from './oracle.js';
@@ -13,7 +14,7 @@ import { plainTemporal } from './plain/policy.js';
 import { report } from './report.js';
 import { openStore } from './store.js';
 import { surety } from './surety.js';
-import { FAULTS, TASKS, trialOf, WRITE_DELAY_MS } from './tasks.js';
+import { TASKS, trialOf, WRITE_DELAY_MS } from './tasks.js';
 
 const BIN = join(import.meta.dirname, '../../dist/cli/main.js');
 const TRIALS_AT_ONCE = 24;
@@ -58,7 +59,7 @@ async function startAll() {
 }
 
 async function runPolicy([policy, run]) {
-  const trials = FAULTS.flatMap((fault) => TASKS.map((task) => trialOf(policy, task, fault)));
+  const trials = PROVIDER_FAULTS.flatMap((fault) => TASKS.map((task) => trialOf(policy, task, fault)));
   const [queue, claims] = [trials.entries(), []];
   const lane = async () => {
     for (const [index, trial] of queue) claims[index] = { trial, ...(await run(trial)) };

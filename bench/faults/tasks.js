@@ -8,17 +8,6 @@ export const DECLARED_LAG_MS = 2000;
 /** How far behind the provider's reads really are. No policy is told. */
 export const TRUE_LAG_MS = { consistent: 0, lag: 1000, eventual: 3000 };
 
-export const FAULTS = [
-  'request-lost',
-  'commit-then-timeout',
-  'commit-then-error',
-  'success-without-write',
-  'partial-write',
-  'wrong-value',
-  'delayed-write',
-  'observer-outage',
-];
-
 /** The provider's API: for each collection, its quantity, and the fields that name a counter, with the direction. */
 export const OPERATIONS = {
   transfers: { quantity: 'amount', moves: { from: -1, to: 1 } },
@@ -60,7 +49,7 @@ export const trialOf = (policy, task, fault) => ({ id: [policy, task.name, fault
 export function parseTrial(id) {
   const [policy, name, fault] = id.split('.');
   const task = TASKS.find((each) => each.name === name);
-  return task && FAULTS.includes(fault) ? trialOf(policy, task, fault) : undefined;
+  return task && trialOf(policy, task, fault);
 }
 
 /** How a write is addressed so that the boundary applies to `key`. A provider with none ignores the header. */

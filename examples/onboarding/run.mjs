@@ -66,7 +66,7 @@ await runExample(import.meta.url, async (example) => {
   await narrate('note_confirmed');
 
   chapter('2. agent-a stops working. It reports no error, and the compliance evidence never comes.');
-  const [silence] = await until(async () => (await events('silence')).length > 0 && events('silence'));
+  const silence = await until(async () => (await events('silence'))[0]);
   const [deliveries] = await Promise.all([
     redeliverSentinel(example.dev.temporal, ID, silence.seq, until),
     narrate('rung'),

@@ -9,8 +9,9 @@ import {
   MAX_MODEL_RESPONSE_BYTES,
   MIN_BACKOFF_MS,
 } from '../model/limits.js';
-import { parseJson } from '../schemas/strict-json.js';
+import { retryAfterMs } from '../policies/replies.js';
 import { resolveEnv } from '../schemas/env.js';
+import { parseJson } from '../schemas/strict-json.js';
 import { buffered, OversizeError } from './bounded.js';
 
 export interface Message {
@@ -72,9 +73,8 @@ export async function askForJson(config: AdviserConfig, messages: Message[]): Pr
 function retryWaitMs(status: number | undefined, headers: Headers | undefined, attempt: number): number | undefined {
   const mayPass = status === undefined || status === 429 || status >= 500;
   if (!mayPass || attempt >= MAX_MODEL_REQUESTS) return undefined;
-  const asked = headers?.get('retry-after') ?? '';
-  const askedMs = /^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - Date.now();
-  return Math.max(askedMs || 0, MIN_BACKOFF_MS * attempt);
+  const askedMs = retryAfterMs(headers?.get('retry-after') ?? undefined, Date.now()) ?? 0;
+  return Math.max(askedMs, MIN_BACKOFF_MS * attempt);
 }
 
 /** Replaces the client's headers, since it adds keys and headers from `OPENAI_*` variables, and bounds the answer. */

@@ -5,7 +5,9 @@ import {
   CALL_TIMEOUT_MS,
   DEFAULT_AGENT_CONCURRENCY,
   DEFAULT_LEASE_MS,
+  MAX_RENEWAL_GAP_MS,
   MIN_LEASE_MS,
+  RENEWALS_PER_LEASE,
 } from '../model/limits.js';
 import { connect } from './connection.js';
 import { isOutage, isRefusal, RefusedError } from './errors.js';
@@ -109,22 +111,18 @@ function follow({ assignments, revoked }: AssignmentPage, grants: Map<string, Gr
   }
 }
 
-/** Beats at least three times a lease, so that one lost heartbeat costs nothing. */
 async function keepLease({ connection, signal }: Runtime): Promise<void> {
-  let leaseMs = DEFAULT_LEASE_MS;
+  let gapMs = DEFAULT_LEASE_MS / RENEWALS_PER_LEASE;
   let failures = 0;
   while (!signal.aborted) {
     try {
-      ({ leaseMs } = await connection.call(
-        'heartbeat',
-        {},
-        { signal, timeoutMs: Math.max(MIN_LEASE_MS, leaseMs / 3) },
-      ));
+      const { leaseMs } = await connection.call('heartbeat', {}, { signal, timeoutMs: Math.max(MIN_LEASE_MS, gapMs) });
+      gapMs = leaseMs / RENEWALS_PER_LEASE;
       failures = 0;
-      await pause(Math.min(leaseMs, DEFAULT_LEASE_MS) / 3, signal);
+      await pause(Math.min(gapMs, MAX_RENEWAL_GAP_MS), signal);
     } catch (error) {
       if (!isOutage(error)) throw error;
-      await pause(Math.min(backoffMs(failures++), leaseMs / 3), signal);
+      await pause(Math.min(backoffMs(failures++), gapMs), signal);
     }
   }
 }

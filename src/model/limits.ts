@@ -88,6 +88,8 @@ export const DEFAULT_QUARANTINE_WINDOW_MS = DAY;
 
 // Timing.
 export const MIN_LEASE_MS = SECOND;
+/** So that a lost heartbeat costs nothing. */
+export const RENEWALS_PER_LEASE = 3;
 export const SEND_WINDOW_MS = 3 * SECOND;
 export const KEY_EXPIRY_MARGIN_MS = MINUTE;
 export const MIN_BACKOFF_MS = 250;

@@ -1,9 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pause } from '../../client/retry.js';
 import type { Outcome } from '../../model/codes.js';
-import { MAX_RENEWAL_GAP_MS, MIN_LEASE_MS } from '../../model/limits.js';
-
-/** So that two renewals in a row may be lost. */
-const RENEWALS_PER_LEASE = 3;
+import { MAX_RENEWAL_GAP_MS, MIN_LEASE_MS, RENEWALS_PER_LEASE } from '../../model/limits.js';
 
 /** A model cannot call while it thinks, so its connection renews the lease for it, until `signal` aborts. */
 export async function keepLease(
@@ -14,8 +11,6 @@ export async function keepLease(
   while (!signal.aborted) {
     const renewed = await renew();
     if (renewed.ok) leaseMs = renewed.value.leaseMs;
-    const gapMs = Math.min(leaseMs / RENEWALS_PER_LEASE, MAX_RENEWAL_GAP_MS);
-    // The sleep rejects only on abort, which the loop then sees.
-    await sleep(gapMs, undefined, { signal }).catch(() => undefined);
+    await pause(Math.min(leaseMs / RENEWALS_PER_LEASE, MAX_RENEWAL_GAP_MS), signal);
   }
 }

@@ -1,5 +1,6 @@
-import type { Reader, Reading } from '../../model/connector.js';
+import type { Reader } from '../../model/connector.js';
 import type { Json } from '../../model/json.js';
+import { unreachable, unreadable } from '../readings.js';
 import { GitError } from './command.js';
 import { fetchBranch, listTips, openMirror, reaches, treeOf, type Mirror, type Remote } from './mirror.js';
 import { isBranchName, isCommitId } from './names.js';
@@ -13,10 +14,6 @@ async function findCommit(mirror: Mirror, branch: string, wanted: string | undef
   return [{ branch, commit, tree: await treeOf(mirror, commit), head }];
 }
 
-function unreadable(detail: string): Reading {
-  return { ok: false, reason: 'unreadable', detail };
-}
-
 export function gitReader(remote: Remote): Reader {
   return {
     async read({ branch, commit }, { signal }) {
@@ -25,7 +22,7 @@ export function gitReader(remote: Remote): Reader {
       try {
         return { ok: true, records: await findCommit(await openMirror(remote, signal), branch, commit) };
       } catch (error) {
-        if (error instanceof GitError) return { ok: false, reason: 'unreachable', detail: error.message };
+        if (error instanceof GitError) return unreachable(error.message);
         throw error;
       }
     },

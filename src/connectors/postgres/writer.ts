@@ -22,7 +22,7 @@ export function postgresWriter(database: Database, keyTable: string): Writer {
 }
 
 async function write(database: Database, table: string, statements: Statement[], send: SendOptions): Promise<Reply> {
-  const progress = { stage: 'connecting' as Stage };
+  const progress: { stage: Stage } = { stage: 'connecting' };
   try {
     return await withSession(database, send.signal, async (session): Promise<Reply> => {
       await begin(session, database, 'READ WRITE');

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pause } from '../../client/retry.js';
 import { MAX_RESTART_BACKOFF_MS, MIN_BACKOFF_MS } from '../../model/limits.js';
 import type { Child } from './child.js';
 
@@ -57,7 +57,7 @@ export class Service {
       const ending = await this.child?.exited;
       if (this.isStopping()) return;
       this.events.report(`${this.name} stopped (${String(ending)}). Restarting it.`);
-      await sleep(backoffMs, undefined, { signal: this.stopping.signal }).catch(() => undefined);
+      await pause(backoffMs, this.stopping.signal);
       if (this.isStopping()) return;
       backoffMs = (await this.restart()) ? MIN_BACKOFF_MS : Math.min(2 * backoffMs, MAX_RESTART_BACKOFF_MS);
     }

@@ -8,8 +8,18 @@ import type { Traces } from './traces.js';
 
 /** The turning points of an obligation: each gets a log line and a span. */
 const NOTABLE: readonly EventType[] = [
-  ...(['opened', 'granted', 'silence', 'fenced', 'handed_over', 'held'] as const),
-  ...(['act_voided', 'claimed', 'replied', 'attested', 'resolved', 'ended'] as const),
+  'opened',
+  'granted',
+  'silence',
+  'fenced',
+  'handed_over',
+  'held',
+  'act_voided',
+  'claimed',
+  'replied',
+  'attested',
+  'resolved',
+  'ended',
 ];
 
 export interface Monitored {

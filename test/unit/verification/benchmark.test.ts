@@ -2,7 +2,8 @@ import { expect, test } from '@jest/globals';
 import { score } from '../../../bench/faults/oracle.js';
 import { report } from '../../../bench/faults/report.js';
 import { openStore } from '../../../bench/faults/store.js';
-import { FAULTS, parseTrial, TASKS } from '../../../bench/faults/tasks.js';
+import { parseTrial, TASKS } from '../../../bench/faults/tasks.js';
+import { PROVIDER_FAULTS } from '../../../src/model/drill.js';
 
 /** A provider's database in which the task was done right at time 100, and then `change` happened. */
 function scored(name, change, doneAtMs = 200) {
@@ -19,7 +20,7 @@ function scored(name, change, doneAtMs = 200) {
 }
 
 test('each boundary has two tasks with consistent reads, one with a lag and one eventual', () => {
-  expect(TASKS.length * FAULTS.length).toBe(96);
+  expect(TASKS.length * PROVIDER_FAULTS.length).toBe(96);
   for (const boundary of ['idempotent', 'fenced', 'none']) {
     const reads = TASKS.filter((task) => task.boundary === boundary).map((task) => task.reads);
     expect(reads).toEqual(['consistent', 'consistent', 'lag', 'eventual']);
