@@ -64,7 +64,7 @@ async function play(size: Size, seed: number, say: (line: string) => void, defer
   return { payments, strikes, crashes, books, proofs, blockers, trusted: readTrusted(trustedPath(stack.config)) };
 }
 
-export interface Watching {
+interface Watching {
   say?: (line: string) => void;
   /** Rejects to end the run early. Its servers are stopped all the same. */
   interrupted?: Promise<never>;

@@ -8,7 +8,7 @@ import { seeded } from './random.js';
 /** Before the write, and again before the reply, so that faults catch requests on either side of it. */
 const MAX_LATENCY_MS = 200;
 
-export interface PaymentRecord {
+interface PaymentRecord {
   order: string;
   amount: number;
   reference: string;

@@ -6,7 +6,7 @@ const row = (cells) => `| ${cells.join(' | ')} |`;
 const table = (heads, rows) => [heads, heads.map(() => '---'), ...rows].map(row).join('\n');
 const count = (results, matches) => results.reduce((sum, result) => sum + Number(matches(result)), 0);
 
-export function totals(results) {
+function totals(results) {
   const completed = results.filter(({ outcome }) => outcome === 'completed');
   return {
     falseSuccesses: count(results, ({ outcome }) => outcome === 'false success'),

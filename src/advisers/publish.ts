@@ -7,7 +7,7 @@ import type { Lesson } from '../policies/lessons.js';
 import { type Renderer, renderMedia } from './renderer.js';
 import { shelve, type Shelved } from './shelf.js';
 
-export interface LessonRequest {
+interface LessonRequest {
   /** The hash of the proof's last event. */
   proofHead: string;
   facts: LessonFacts;

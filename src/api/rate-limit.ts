@@ -1,7 +1,7 @@
 const REFILL_MS = 1000;
 
 /** Takes one request from a key's allowance, or says that there is none left. */
-export type RateLimit = (key: string, nowMs: number) => boolean;
+type RateLimit = (key: string, nowMs: number) => boolean;
 
 /** A token bucket for each key, which holds one second's worth. */
 export function createRateLimit(perSecond: number): RateLimit {

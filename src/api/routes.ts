@@ -14,7 +14,7 @@ import { outage, problem, respond } from './problem.js';
 import { joinPath, readBody, readBytes, readQuery } from './request.js';
 
 export type HttpContext = Context<{ Bindings: HttpBindings }>;
-export type Handler = (context: HttpContext) => Response | Promise<Response>;
+type Handler = (context: HttpContext) => Response | Promise<Response>;
 
 export interface Services {
   backend: Backend;

@@ -11,7 +11,7 @@ import type { McpEndpoint } from './mcp/endpoint.js';
 import { problem } from './problem.js';
 import { createApp, type Services } from './routes.js';
 
-export interface ApiServer {
+interface ApiServer {
   url: string;
   /** Ends long polls and MCP sessions, lets other calls finish, and resolves once the port is free. */
   close(): Promise<void>;

@@ -7,7 +7,7 @@ import { locateServer, type ServerOptions } from './server.js';
 import { openTransport, type Exchange } from './transport.js';
 import { untilEnded, type WaitOptions } from './wait.js';
 
-export interface CallOptions {
+interface CallOptions {
   signal?: AbortSignal;
   /** The longest that the server may stay silent. */
   timeoutMs?: number;

@@ -11,7 +11,7 @@ export interface ServerOptions {
   token?: string;
 }
 
-export interface DevServer {
+interface DevServer {
   api: string;
   operatorToken: string;
 }
@@ -24,7 +24,7 @@ export function folderWith(path: string, dir: string): string | undefined {
 }
 
 /** What `surety dev` wrote in this or a parent folder. */
-export function findDevServer(dir: string): DevServer | undefined {
+function findDevServer(dir: string): DevServer | undefined {
   const folder = folderWith(join('.surety', 'dev.json'), dir);
   if (folder === undefined) return undefined;
   const path = join(folder, '.surety', 'dev.json');

@@ -6,7 +6,7 @@ import type { NoteType, Provenance } from '../model/events.js';
 import type { Json, JsonObject } from '../model/json.js';
 import { RefusedError } from './errors.js';
 
-export interface NoteOptions {
+interface NoteOptions {
   /** Default: `conclusion`. */
   type?: NoteType;
   /** Default: the agent's own word, which reaches a successor only once a person confirms it. */
@@ -16,7 +16,7 @@ export interface NoteOptions {
 }
 
 /** A git commit, or each file's content by path. */
-export type CandidateContent = { commit: string } | { files: Record<string, string | Uint8Array> };
+type CandidateContent = { commit: string } | { files: Record<string, string | Uint8Array> };
 
 /** An obligation that the agent holds. Its calls sit out outages and throw `RefusedError` when refused. */
 export interface Holding extends Omit<Assignment, 'ready'> {

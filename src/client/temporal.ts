@@ -12,12 +12,12 @@ import type { WaitOptions } from './wait.js';
 
 type ObligationWorkflow = (start: StartInput) => Promise<Summary>;
 
-export interface TenantOption {
+interface TenantOption {
   /** Default: the default tenant. */
   tenant?: string;
 }
 
-export interface LedgerOptions extends TenantOption, WaitOptions {
+interface LedgerOptions extends TenantOption, WaitOptions {
   /** An operator's connection, of the same tenant. Default: `connect()`. */
   connection?: Connection;
 }

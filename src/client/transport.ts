@@ -14,7 +14,7 @@ export interface Exchange {
   signal?: AbortSignal;
 }
 
-export type Transport = (exchange: Exchange) => Promise<unknown>;
+type Transport = (exchange: Exchange) => Promise<unknown>;
 
 type HttpModule = Pick<typeof import('node:http'), 'request'>;
 

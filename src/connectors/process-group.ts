@@ -2,7 +2,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { OUTPUT_DRAIN_MS } from '../model/limits.js';
 import { hasErrorCode } from './files.js';
 
-export interface Launch {
+interface Launch {
   argv: readonly string[];
   cwd: string;
   /** The whole environment: nothing is inherited. */

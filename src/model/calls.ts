@@ -183,7 +183,7 @@ export type CallName = keyof Calls;
 export type CallInput<N extends CallName> = Calls[N]['input'];
 export type CallAnswer<N extends CallName> = Calls[N]['answer'];
 
-export interface Route {
+interface Route {
   method: 'GET' | 'POST';
   path: string;
   status: 200 | 201 | 202;

@@ -51,7 +51,7 @@ export interface AdviserConfig {
   timeoutMs: number;
 }
 
-export interface TemporalConfig {
+interface TemporalConfig {
   /** Absent: from Temporal's own environment variables and profile file. */
   address?: string;
   namespace?: string;

@@ -23,7 +23,7 @@ export function readTrusted(path: string): TrustedKeys {
   return parsed.value;
 }
 
-export function readKeyFile(path: string): unknown {
+function readKeyFile(path: string): unknown {
   try {
     return JSON.parse(readFileSync(path, 'utf8'));
   } catch {

@@ -9,7 +9,7 @@ import type { Gateway } from './gateway.js';
 import { keepLease } from './lease.js';
 import { createMcpServer } from './tools.js';
 
-export interface Pipes {
+interface Pipes {
   input: Readable;
   output: Writable;
   warn(text: string): void;

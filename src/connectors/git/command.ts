@@ -8,14 +8,14 @@ export class GitError extends Error {
   override name = 'GitError';
 }
 
-export interface GitOptions {
+interface GitOptions {
   input?: Uint8Array | string;
   env?: Record<string, string>;
   /** Exit codes, besides 0, that are an answer rather than a failure. */
   answers?: number[];
 }
 
-export interface GitResult {
+interface GitResult {
   exitCode: number;
   bytes: Buffer;
   /** The output without its last line break. */

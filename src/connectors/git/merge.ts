@@ -2,13 +2,13 @@
 import type { Merge } from '../../model/candidate.js';
 import { treeOf, type Mirror } from './mirror.js';
 
-export type MergeResult =
+type MergeResult =
   | { kind: 'merged'; merge: Merge }
   | { kind: 'conflict'; paths: string[] }
   | { kind: 'contained' }
   | { kind: 'unrelated' };
 
-export interface PathChange {
+interface PathChange {
   path: string;
   submodule: boolean;
 }

@@ -12,7 +12,7 @@ import { runCommands } from './commands.js';
 import { LayoutError, makeCopy, readArtifact, removeCopy } from './copy.js';
 import { keepTail } from './output.js';
 
-export interface CheckRequest {
+interface CheckRequest {
   order: CheckOrder;
   /** The runner's own setting for the ordered check, with its variables unresolved. */
   check: CheckConfig | undefined;

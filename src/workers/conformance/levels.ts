@@ -1,5 +1,5 @@
 /** The levels, and what a set of results earns. */
-export const LEVELS = {
+const LEVELS = {
   C0: 'observable',
   C1: 'recoverable',
   C2: 'fenced',
@@ -19,7 +19,7 @@ export interface CaseReport {
   detail: string;
 }
 
-export interface LevelReport {
+interface LevelReport {
   level: Level;
   name: string;
   /** Of its own cases, whatever became of the levels below. */

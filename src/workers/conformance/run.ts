@@ -9,7 +9,7 @@ import { openTrial, type Case } from './trial.js';
 
 const CASES = [...RECORD_CASES, ...EFFECT_CASES, ...AUTHORITY_CASES, ...GOVERNANCE_CASES];
 
-export interface ConformanceOptions {
+interface ConformanceOptions {
   levels: readonly Level[];
   /** For each case. */
   timeoutMs: number;

@@ -21,7 +21,7 @@ kill -s TERM "$1"; kill -s CONT "$1"
 for second in 1 2 3 4 5; do kill -s 0 "$1" || break; sleep 1; done
 kill -s KILL -- "-$1"`;
 
-export interface Launch {
+interface Launch {
   name: string;
   command: string;
   args: string[];

@@ -2,7 +2,7 @@ import { pause } from '../../client/retry.js';
 import { MAX_RESTART_BACKOFF_MS, MIN_BACKOFF_MS } from '../../model/limits.js';
 import type { Child } from './child.js';
 
-export interface ServiceEvents {
+interface ServiceEvents {
   report(message: string): void;
   restarted(): void;
 }

@@ -17,14 +17,14 @@ import { launchTemporal, temporalPorts } from './temporal-server.js';
 const BIN = fileURLToPath(new URL('../../cli/main.js', import.meta.url));
 const OPERATOR = 'operator';
 
-export interface DevOptions {
+interface DevOptions {
   /** Takes any free ports in place of the usual ones. */
   freePorts: boolean;
   /** Told of progress, restarts, and the roles' warnings and errors. */
   report: (message: string) => void;
 }
 
-export interface Dev {
+interface Dev {
   /** As it stood when everything became ready. `.surety/dev.json` follows restarts. */
   info: DevInfo;
   stop(): Promise<void>;

@@ -14,7 +14,7 @@ const HOW_TO_INSTALL =
   'Install it (https://docs.temporal.io/cli#install, or "brew install temporal") and put it on PATH, ' +
   'or give its path in SURETY_TEMPORAL_CLI or as temporal.cli in surety.yaml.';
 
-export interface CliSearch {
+interface CliSearch {
   /** `temporal.cli` of `surety.yaml`. */
   configured?: string;
   env?: NodeJS.ProcessEnv;

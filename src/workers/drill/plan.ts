@@ -13,7 +13,7 @@ import { resolveEnv } from '../../schemas/env.js';
 import { InputError } from '../../schemas/problems.js';
 import type { Injection } from './proxy.js';
 
-export interface DrillRequest {
+interface DrillRequest {
   config: Config;
   /** The definition as written, and as parsed. */
   document: JsonObject;

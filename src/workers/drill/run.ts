@@ -11,7 +11,7 @@ import type { DrillPlan } from './plan.js';
 import { type FaultProxy, startFaultProxy, type Tally } from './proxy.js';
 import { drillSettings } from './settings.js';
 
-export interface DrillOptions {
+interface DrillOptions {
   /** Counted from when the stack is ready. */
   timeoutMs: number;
   signal: AbortSignal;
