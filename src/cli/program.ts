@@ -33,11 +33,15 @@ async function buildProgram(words: string[], cli: Cli): Promise<Command> {
     .exitOverride();
   const chosen = words.find((word) => !word.startsWith('-') && word !== 'help');
   if (chosen === undefined) program.version(packageVersion());
-  for (const [heading, entries] of Object.entries(COMMANDS)) {
-    for (const [name, { summary, load }] of Object.entries(entries)) {
-      const command = program.command(name).description(summary).helpGroup(heading);
-      if (name === chosen) (await load()).define(command, cli);
-    }
+  const all = Object.entries(COMMANDS).flatMap(([heading, entries]) =>
+    Object.entries(entries).map(([name, entry]) => ({ heading, name, ...entry })),
+  );
+  // Only the program's own help and its suggestions need the commands that do not run.
+  const first = words.find((word) => word !== '--json');
+  const running = all.filter(({ name }) => name === first);
+  for (const { heading, name, summary, load } of running.length > 0 ? running : all) {
+    const command = program.command(name).description(summary).helpGroup(heading);
+    if (name === chosen) (await load()).define(command, cli);
   }
   return program;
 }

@@ -3,6 +3,8 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { MAX_FILE_BYTES } from '../model/limits.js';
 import { InputError } from './problems.js';
 
+const CHUNK_BYTES = 64 * 1024;
+
 const READ_FAILURES = new Map([
   ['ENOENT', 'there is no such file. Check the path.'],
   ['EISDIR', 'this is a folder. Name a file.'],
@@ -13,12 +15,16 @@ const READ_FAILURES = new Map([
 function readStart(path: string, maxBytes: number): Buffer {
   const descriptor = openSync(path, 'r');
   try {
-    const bytes = Buffer.allocUnsafe(maxBytes);
-    let length = 0;
-    for (let count = -1; count !== 0 && length < maxBytes; length += count) {
-      count = readSync(descriptor, bytes, length, maxBytes - length, null);
+    const chunks: Buffer[] = [];
+    for (let length = 0; length < maxBytes;) {
+      // Reserving the whole limit at once, which for a proof is large, would set off a garbage collection.
+      const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, maxBytes - length));
+      const count = readSync(descriptor, chunk);
+      if (count === 0) break;
+      chunks.push(chunk.subarray(0, count));
+      length += count;
     }
-    return bytes.subarray(0, length);
+    return Buffer.concat(chunks);
   } finally {
     closeSync(descriptor);
   }
