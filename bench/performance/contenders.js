@@ -45,7 +45,14 @@ export async function startSurety(rig, { name = 'Surety', taskQueue = 'surety' }
   await call('apply', { definition: DEFINITION });
   const { child: agent } = await rig.fork('agent.js', [url, (await addAgent('payer', 'pay', '30s')).token]);
   return {
-    ...{ name, config, url, token, roles, agent, call, addAgent },
+    name,
+    config,
+    url,
+    token,
+    roles,
+    agent,
+    call,
+    addAgent,
     async pay(input) {
       const args = [{ kind: DEFINITION.kind, input }];
       const { status } = await rig.temporal.workflow.execute('obligation', {

@@ -68,14 +68,14 @@ function prepareFor({ config }: Context, { state, vault, nowMs }: Log, { step, s
   if (!bindings) throw new Error('A fact that names one of its branches is missing.');
   const { base, source } = render(template, bindings, (_field, text) => text);
   return prepareCandidate({
-    ...{
-      config,
-      store: openStore(config.store),
-      step: spec,
-      submission: found(step.submission, 'submission').submission,
-    },
-    ...{ base: typeof base === 'string' ? base : undefined, source: typeof source === 'string' ? source : undefined },
-    ...{ failed: step.failedCandidate?.digest, failedMerge: step.failedCandidate?.merge },
+    config,
+    store: openStore(config.store),
+    step: spec,
+    submission: found(step.submission, 'submission').submission,
+    base: typeof base === 'string' ? base : undefined,
+    source: typeof source === 'string' ? source : undefined,
+    failed: step.failedCandidate?.digest,
+    failedMerge: step.failedCandidate?.merge,
     signal: AbortSignal.timeout(PREPARE_TIMEOUT_MS),
   });
 }

@@ -4,7 +4,7 @@ import type { Template } from '../model/definition.js';
 import { own, type Values } from '../model/json.js';
 import type { Context } from '../operations/context.js';
 import { render, stringsIn } from '../policies/references.js';
-import { resolveEnv } from '../schemas/env.js';
+import { resolveEnv, variableValues } from '../schemas/env.js';
 import { describeFailure, type Connections } from './connections.js';
 
 /** The verifier's way to the outside systems. */
@@ -23,7 +23,8 @@ export function observer({ config, log }: Context, readers: Connections<Reader>,
     async read(name, template, bindings) {
       try {
         const { connector, side } = await readers.open(name, tenant);
-        used.push(...stringsIn(resolveEnv(own(config.connectors, name)?.read ?? {}, `connectors.${name}.read`)));
+        const settings = own(config.connectors, name)?.read ?? {};
+        used.push(...stringsIn(resolveEnv(settings, `connectors.${name}.read`)), ...variableValues(settings));
         const query = render(template, bindings, connector.escape?.bind(connector));
         return await side.read(query, { signal: AbortSignal.timeout(connector.timeoutMs) });
       } catch (error) {

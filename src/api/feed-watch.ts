@@ -14,7 +14,7 @@ interface Waiter {
   done: () => void;
 }
 
-export interface FeedWatch {
+interface FeedWatch {
   awaitFeed: ApiContext['awaitFeed'];
   /** A workflow is being woken, so a feed is about to move: look more often for a while. */
   expectChange: () => void;

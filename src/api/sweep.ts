@@ -1,12 +1,13 @@
 /** Finds what a lost signal or a lost workflow would otherwise leave undone. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { quietOpen } from '../ledger/obligations.js';
+import { quietOpen, unserved, type Woken } from '../ledger/obligations.js';
 import { loadLog } from '../ledger/log.js';
-import { SWEEP_EVERY_MS } from '../model/limits.js';
+import { SWEEP_BATCH, SWEEP_EVERY_MS, SWEEP_PATIENCE_MS } from '../model/limits.js';
 import type { Ref } from '../model/principal.js';
 import type { ApiContext } from '../operations/context.js';
 import { markApiUp, recordLapses, takeOverdue } from '../operations/upkeep.js';
 
+const BUSY_EVERY_MS = 25;
 const RUNS_EVERY_MS = 5000;
 const RUNS_PER_PASS = 50;
 /** Far longer than Temporal's visibility store lags. */
@@ -24,7 +25,7 @@ export interface Runs {
 
 /** Resolves once `signal` has aborted and the pass in progress is over. */
 export async function runSweep(context: ApiContext, runs: Runs, signal: AbortSignal): Promise<void> {
-  /** `pass` returns whether there is more to do at once. */
+  /** `pass` returns whether there is more to do. */
   async function every(everyMs: number, what: string, pass: () => Promise<boolean>): Promise<void> {
     let failing = false;
     while (!signal.aborted) {
@@ -36,21 +37,35 @@ export async function runSweep(context: ApiContext, runs: Runs, signal: AbortSig
         if (!failing) context.log.warn({ err: error }, `The sweep could not ${what}. It keeps trying.`);
         failing = true;
       }
-      await sleep(more ? 0 : everyMs, undefined, { signal }).catch(() => undefined);
+      await sleep(more ? BUSY_EVERY_MS : everyMs, undefined, { signal }).catch(() => undefined);
     }
   }
   await Promise.all([
-    every(SWEEP_EVERY_MS, 'use the ledger', () => sweepLedger(context, runs)),
+    every(SWEEP_EVERY_MS, 'use the ledger', ledgerPass(context, runs)),
     every(RUNS_EVERY_MS, 'list stopped workflows', stoppedRunsPass(context, runs)),
     every(RUNS_EVERY_MS, 'look for lost workflows', lostRunsPass(context, runs)),
   ]);
 }
 
-async function sweepLedger(context: ApiContext, runs: Runs): Promise<boolean> {
-  const lapsed = await recordLapses(context, await markApiUp(context));
-  const overdue = runs.isBacklogged() ? [] : await takeOverdue(context);
-  for (const ref of [...lapsed, ...overdue]) context.wake(ref);
-  return lapsed.length + overdue.length > 0;
+/**
+ * Wakes the next batch once most of the last has been served. A flood would time its own workflow tasks out, have each
+ * run replayed, and keep all other obligations waiting. Runs that are stuck hold the rest up only for a moment.
+ */
+export function ledgerPass(context: ApiContext, runs: Pick<Runs, 'isBacklogged'>): () => Promise<boolean> {
+  let waiting: Woken[] = [];
+  let servedAtMs = 0;
+  return async () => {
+    const lapsed = await recordLapses(context, await markApiUp(context));
+    const left = await unserved(context.ledger, waiting);
+    if (left.length < waiting.length) servedAtMs = context.now();
+    waiting = context.now() - servedAtMs < SWEEP_PATIENCE_MS ? left : [];
+    if (waiting.length > SWEEP_BATCH / 2) return true;
+    const taken = runs.isBacklogged() ? [] : await takeOverdue(context);
+    for (const ref of taken) context.wake(ref);
+    if (taken.length > 0) servedAtMs = context.now();
+    waiting.push(...taken);
+    return lapsed || taken.length > 0;
+  };
 }
 
 /** Wakes what was terminated, cancelled, reset or failed a moment ago. */

@@ -77,16 +77,23 @@ export async function createLog(
   const event = opened && link(opened, undefined, nowMs);
   const state = begin(event);
   const row: Row = {
-    ...{
-      tenant: state.tenant,
-      id: state.id,
-      kind: state.definition.kind,
-      status: state.status,
-      agent: null,
-      replacing: 0,
-    },
-    ...{ blockers: '', state: '', state_version: STATE_VERSION, salt, has_sealed: 0, assignment_digest: '' },
-    ...{ changed_at_ms: nowMs, due_at_ms: null, sweep_at_ms: null, unverified_since_ms: null, nudged: 0 },
+    tenant: state.tenant,
+    id: state.id,
+    kind: state.definition.kind,
+    status: state.status,
+    agent: null,
+    replacing: 0,
+    blockers: '',
+    state: '',
+    state_version: STATE_VERSION,
+    salt,
+    has_sealed: 0,
+    assignment_digest: '',
+    changed_at_ms: nowMs,
+    due_at_ms: null,
+    sweep_at_ms: null,
+    unverified_since_ms: null,
+    nudged: 0,
   };
   const result = await db.sql
     .insertInto('obligations')

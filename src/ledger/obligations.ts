@@ -100,6 +100,22 @@ export async function postponeSweep(
   return result.numUpdatedRows > 0;
 }
 
+/** A row as the sweep left it. */
+export interface Woken extends Ref {
+  sweepAtMs: number;
+}
+
+/** Those of them that nothing has moved on since. */
+export async function unserved(db: Db, woken: Woken[]): Promise<Woken[]> {
+  if (woken.length === 0) return [];
+  return db.sql
+    .selectFrom('obligations')
+    .select(['tenant', 'id', 'sweep_at_ms as sweepAtMs'])
+    .where((eb) => eb.or(woken.map(({ tenant, id, sweepAtMs }) => eb.and({ tenant, id, sweep_at_ms: sweepAtMs }))))
+    .$narrowType<{ sweepAtMs: number }>()
+    .execute();
+}
+
 /** Has the sweep wake the obligations that show a blocker, since what they wait for may have come. */
 export async function nudge(db: Db, blocker: BlockerCode, nowMs: number, tenant?: string): Promise<void> {
   const all = open(db).where('blockers', 'like', `%,${blocker},%`);

@@ -73,8 +73,15 @@ export async function insertPrincipal(
 ): Promise<boolean> {
   const { tenant, name, role, ...details } = principal;
   const row: Row = {
-    ...{ tenant, name, role, status: 'active', token_hash: hashOf(token), details: JSON.stringify(details) },
-    ...{ webhook_secret: webhookSecret ?? null, lease_ms: details.profile?.leaseMs ?? 0, lease_until_ms: 0 },
+    tenant,
+    name,
+    role,
+    status: 'active',
+    token_hash: hashOf(token),
+    details: JSON.stringify(details),
+    webhook_secret: webhookSecret ?? null,
+    lease_ms: details.profile?.leaseMs ?? 0,
+    lease_until_ms: 0,
   };
   const result = await db.sql
     .insertInto('principals')

@@ -32,6 +32,7 @@ export interface SendOptions {
   signal: AbortSignal;
 }
 
+/** A connector's write side. Only the orchestrator opens it. */
 export interface Writer {
   /** Says why this request can never be sent, if so. Runs before the gate and has no effects. */
   check?(request: JsonObject): string | undefined;
@@ -40,6 +41,7 @@ export interface Writer {
   close?(): Promise<void>;
 }
 
+/** A connector's read side. Only the verifier opens it. */
 export interface Reader {
   /** A throw counts as `unreachable`. */
   read(query: JsonObject, options: { signal: AbortSignal }): Promise<Reading>;

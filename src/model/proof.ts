@@ -61,6 +61,7 @@ export interface TrustedKey {
   status?: 'retired' | 'compromised';
 }
 
+/** A JWK Set, as `surety keys` prints it. */
 export interface TrustedKeys {
   keys: TrustedKey[];
 }

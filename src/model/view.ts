@@ -62,6 +62,7 @@ export interface RunSettings {
   maxHistoryEvents: number;
 }
 
+/** The workflow's argument: a registered kind, and the obligation's input. */
 export interface StartInput {
   kind: string;
   input?: JsonObject;

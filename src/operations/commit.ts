@@ -16,6 +16,9 @@ import type { Context } from './context.js';
 /** These change nothing that the workflow does, so they never enter its history. */
 const QUIET: readonly EventType[] = ['refused', 'noted', 'reported'];
 
+/** A succession goes ahead of whatever is merely overdue. */
+const FIRST_IN_SWEEP = 0;
+
 /** How the workflow learns of the change: as an activity's result, by a signal that follows, or from the sweep. */
 export type Delivery = 'result' | 'signal' | 'sweep';
 
@@ -59,7 +62,7 @@ function sweepTimes(log: Log, view: View, delivery: Delivery): Pick<Index, 'due_
   const { row, nowMs } = log;
   if (delivery !== 'result') {
     if (!concernsWorkflow(log)) return { due_at_ms: row.due_at_ms, sweep_at_ms: row.sweep_at_ms };
-    const atMs = delivery === 'sweep' ? nowMs : nowMs + SWEEP_GRACE_MS;
+    const atMs = delivery === 'sweep' ? FIRST_IN_SWEEP : nowMs + SWEEP_GRACE_MS;
     return { due_at_ms: nowMs, sweep_at_ms: Math.min(atMs, row.sweep_at_ms ?? atMs) };
   }
   const soonestMs = Math.min(...view.agenda.map(({ atMs }) => atMs ?? Infinity));

@@ -1,10 +1,9 @@
 /** The ledger's side of the sweep. */
 import { apiSeenAtMs, lockControls, setApiSeen } from '../ledger/controls.js';
 import { loadLog } from '../ledger/log.js';
-import { dueForSweep, heldUnderLapsedLease, lockAll, nudge, postponeSweep } from '../ledger/obligations.js';
+import { dueForSweep, heldUnderLapsedLease, lockAll, nudge, postponeSweep, type Woken } from '../ledger/obligations.js';
 import { findPrincipal, restoreLeases } from '../ledger/principals.js';
-import { MAX_SWEEP_BACKOFF_MS, OUTAGE_GAP_MS, PAGE_SIZE, SWEEP_GRACE_MS } from '../model/limits.js';
-import type { Ref } from '../model/principal.js';
+import { MAX_SWEEP_BACKOFF_MS, OUTAGE_GAP_MS, PAGE_SIZE, SWEEP_BATCH, SWEEP_GRACE_MS } from '../model/limits.js';
 import { clamp } from '../policies/backoff.js';
 import { decideLapse } from '../policies/sentinel.js';
 import { commit, transaction } from './commit.js';
@@ -32,11 +31,11 @@ export async function markApiUp({ ledger, now }: Context): Promise<number> {
   });
 }
 
-/** Records a silence on each obligation whose holder's lease had lapsed by `asOfMs`, and returns them for waking. */
-export async function recordLapses(context: Context, asOfMs: number): Promise<Ref[]> {
+/** Records a silence on some obligations whose holder's lease had lapsed by `asOfMs`, and says whether there were any. */
+export async function recordLapses(context: Context, asOfMs: number): Promise<boolean> {
   const lapsed = await heldUnderLapsedLease(context.ledger, asOfMs, PAGE_SIZE);
   const [first] = lapsed;
-  if (!first) return [];
+  if (!first) return false;
   const { tenant, agent: name } = first;
   const { touched } = await transaction(context, async (db, logs) => {
     const agent = await findPrincipal(db, { tenant, name }, 'share');
@@ -49,24 +48,24 @@ export async function recordLapses(context: Context, asOfMs: number): Promise<Re
     }
     for (const log of logs) {
       log.append(decideLapse(log.state, name, agent.leaseUntilMs));
-      await commit(context, db, log, 'signal');
+      await commit(context, db, log, 'sweep');
     }
   });
-  return touched.filter(({ added }) => added.length > 0).map(({ row }) => ({ tenant, id: row.id }));
+  return touched.some(({ added }) => added.length > 0);
 }
 
 /** Takes the rows that are behind or well overdue. Each comes up again, ever later, until an activity has seen it. */
-export async function takeOverdue({ ledger, now }: Context): Promise<Ref[]> {
+export async function takeOverdue({ ledger, now }: Context): Promise<Woken[]> {
   const nowMs = now();
-  const rows = await dueForSweep(ledger, nowMs, PAGE_SIZE);
+  const rows = await dueForSweep(ledger, nowMs, SWEEP_BATCH);
   if (rows.length === 0) return [];
   return ledger.write(async (db) => {
     await lockAll(db, rows);
-    const taken: Ref[] = [];
+    const taken: Woken[] = [];
     for (const { tenant, id, due_at_ms, sweep_at_ms, nudged } of rows) {
       const lateMs = nudged ? 0 : nowMs - (due_at_ms ?? nowMs);
       const nextMs = nowMs + clamp(Math.round(lateMs / 2), SWEEP_GRACE_MS, MAX_SWEEP_BACKOFF_MS);
-      if (await postponeSweep(db, { tenant, id }, sweep_at_ms, nextMs)) taken.push({ tenant, id });
+      if (await postponeSweep(db, { tenant, id }, sweep_at_ms, nextMs)) taken.push({ tenant, id, sweepAtMs: nextMs });
     }
     return taken;
   });

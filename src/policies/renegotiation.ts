@@ -1,5 +1,5 @@
 /** Proposals of new terms or a new deadline, and the answers to them. */
-import type { CallInput } from '../model/calls.js';
+import type { CallInput, Renegotiation } from '../model/calls.js';
 import { refuse, succeed } from '../model/codes.js';
 import type { CommitmentState, Terms } from '../model/commitment.js';
 import type { Json } from '../model/json.js';
@@ -19,13 +19,6 @@ import { SIGNAL_CALLER } from './fold/life.js';
 import type { Decision } from './lookup.js';
 import { recordable, type Sender } from './message.js';
 import type { Vault } from './vault.js';
-
-interface Renegotiation {
-  commitment?: string;
-  terms?: Json;
-  due?: string;
-  reason: string;
-}
 
 interface Proposer {
   by: string;

@@ -25,10 +25,12 @@ export interface CheckedProof {
   resolvedManually: boolean;
   /** What was checked, in plain words. */
   checked: string[];
+  /** For `renderReport`. Its shape may change in any release. */
   state: State;
   events: LedgerEvent[];
 }
 
+/** Why a proof does not check. */
 export interface InvalidProof {
   ok: false;
   code: FaultCode;

@@ -24,19 +24,27 @@ export function createWaker(context: Context, client: Client): Waker {
   let active = 0;
   let failing = false;
 
+  async function signal(workflowId: string, step: string | undefined): Promise<void> {
+    try {
+      // After an act the run is nearly always there, and a plain signal costs Temporal less.
+      if (step !== undefined) return await client.workflow.getHandle(workflowId).signal(WAKE_SIGNAL, step);
+    } catch (error) {
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    }
+    await client.workflow.signalWithStart(WORKFLOW_TYPE, {
+      workflowId,
+      taskQueue,
+      signal: WAKE_SIGNAL,
+      signalArgs: [null],
+    });
+  }
+
   async function drain(): Promise<void> {
     active += 1;
     for (const [workflowId, { ref, step }] of queued) {
       queued.delete(workflowId);
       try {
-        await inTime(() =>
-          client.workflow.signalWithStart(WORKFLOW_TYPE, {
-            workflowId,
-            taskQueue,
-            signal: WAKE_SIGNAL,
-            signalArgs: [step ?? null],
-          }),
-        );
+        await inTime(() => signal(workflowId, step));
         failing = false;
       } catch (error) {
         if (!failing)

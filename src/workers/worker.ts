@@ -3,12 +3,12 @@ import { Context as Activity } from '@temporalio/activity';
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import type { Config, Role } from '../model/config.js';
+import { WORKER_GRACE_MS } from '../model/limits.js';
 import { patiently, type RunningRole } from './context.js';
 import type { Monitor } from './monitor/monitor.js';
 import { queueOf, temporalTarget } from './temporal.js';
 
 const HEARTBEAT_EVERY_MS = 1000;
-const SHUTDOWN_GRACE_MS = 20_000;
 
 /** Work that ends within a second, as most does, costs no heartbeat. */
 export async function alive<T>(work: () => Promise<T>): Promise<T> {
@@ -53,8 +53,12 @@ export async function startWorker(
   const { connection: options, namespace, identity } = temporalTarget(config, role);
   const connection = await patiently(`Temporal at ${options.address}`, log, () => NativeConnection.connect(options));
   const worker = await Worker.create({
-    ...{ connection, namespace, identity, taskQueue: queueOf(config, role) },
-    ...{ shutdownGraceTime: SHUTDOWN_GRACE_MS, maxHeartbeatThrottleInterval: 2 * HEARTBEAT_EVERY_MS },
+    connection,
+    namespace,
+    identity,
+    taskQueue: queueOf(config, role),
+    shutdownGraceTime: WORKER_GRACE_MS,
+    maxHeartbeatThrottleInterval: 2 * HEARTBEAT_EVERY_MS,
     ...(await setup.options(connection, namespace)),
   });
   // A worker that fails ends the process as an unhandled rejection, and its supervisor starts it again.

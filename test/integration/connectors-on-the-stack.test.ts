@@ -117,8 +117,13 @@ beforeAll(async () => {
     },
   };
   const env = {
-    ...{ BOOKS_URL, BOOKS_READ_URL, FORGE: gitea.writeToken, FORGE_READ: gitea.readToken },
-    ...{ STRIPE_URL: stripe.url, STRIPE_KEY: stripe.writeKey, STRIPE_READ_KEY: stripe.readKey },
+    BOOKS_URL,
+    BOOKS_READ_URL,
+    FORGE: gitea.writeToken,
+    FORGE_READ: gitea.readToken,
+    STRIPE_URL: stripe.url,
+    STRIPE_KEY: stripe.writeKey,
+    STRIPE_READ_KEY: stripe.readKey,
   };
   stack = await startStack({ config: { connectors }, env, files: { 'archive.mjs': module } });
   mkdirSync(join(stack.dir, 'node_modules'));

@@ -85,9 +85,10 @@ export class Workers {
   async sweep(): Promise<void> {
     const { api } = this.scene.world.contexts;
     for (let more = true; more;) {
-      const refs = [...(await recordLapses(api, api.now())), ...(await takeOverdue(api))];
+      const lapsed = await recordLapses(api, api.now());
+      const refs = await takeOverdue(api);
       for (const ref of refs) api.wake(ref);
-      more = refs.length > 0;
+      more = lapsed || refs.length > 0;
     }
   }
 

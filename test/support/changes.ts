@@ -36,7 +36,10 @@ export const RELEASE = {
 export const PAYMENT = { args: { amount: 'integer' }, ...posts('payments', { amount: '${args.amount}' }) };
 
 export const change = (step: object, rest: JsonObject = {}): JsonObject => ({
-  ...{ surety: 1, kind: 'change', deadline: '30d', agent: { capabilities: ['code'], progress: '20d' } },
+  surety: 1,
+  kind: 'change',
+  deadline: '30d',
+  agent: { capabilities: ['code'], progress: '20d' },
   steps: [JSON.parse(JSON.stringify({ id: STEP, ...step }))],
   ...rest,
 });
@@ -70,7 +73,14 @@ export function useChanges() {
     const asked = () => world.must('approval', ON);
 
     return {
-      ...{ world, coder, lead, approver, outcome, offer, report, asked },
+      world,
+      coder,
+      lead,
+      approver,
+      outcome,
+      offer,
+      report,
+      asked,
       async submit(texts: Record<string, string>) {
         const files: Record<string, string> = {};
         for (const [path, text] of Object.entries(texts))

@@ -29,7 +29,8 @@ function work(collection: string, fields: JsonObject) {
 export const RECALL = work('recalls', { weight: '${input.weight}' });
 
 export const shipStep = (fields: JsonObject = {}, rest: JsonObject = {}): JsonObject => ({
-  ...{ id: 'ship', connector: 'bank' },
+  id: 'ship',
+  connector: 'bank',
   ...work('shipments', { weight: '${input.weight}', ...fields }),
   ...rest,
 });
@@ -71,7 +72,13 @@ export function useOrders() {
     const about = { id: ID, commitment: 'delivery' };
 
     return {
-      ...{ world, buyer, first, able, unable, commitment, outcome },
+      world,
+      buyer,
+      first,
+      able,
+      unable,
+      commitment,
+      outcome,
       async handTo({ name }: { name: string }) {
         await world.must('handoff', { id: ID, to: name });
         await world.run();

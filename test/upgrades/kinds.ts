@@ -44,8 +44,13 @@ export const KINDS = [
   kind('promised', {
     commitments: [
       {
-        ...{ id: 'payout', peer: 'warehouse', terms: 'Pay ${input.amount}', due: LONG, fulfilledBy: { step: 'pay' } },
-        ...{ assumptions: [{ 'input.amount': { lte: 1000 } }], rationale: 'The goods arrived.' },
+        id: 'payout',
+        peer: 'warehouse',
+        terms: 'Pay ${input.amount}',
+        due: LONG,
+        fulfilledBy: { step: 'pay' },
+        assumptions: [{ 'input.amount': { lte: 1000 } }],
+        rationale: 'The goods arrived.',
       },
     ],
   }),

@@ -24,7 +24,6 @@ export function define(command: Command, cli: Cli): void {
   command
     .command('confirm <id> <name>')
     .description('As its peer, confirm that it was fulfilled')
-    .option('--reason <text>', 'not recorded: a confirmation needs none')
     .action(async (id: string, commitment: string) => {
       cli.print(await cli.server().call('confirmCommitment', { id, commitment }), `${commitment} is fulfilled.`);
     });

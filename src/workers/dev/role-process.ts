@@ -7,7 +7,7 @@ import { roleEnvironment } from './environment.js';
 
 const PINO_WARN = 40;
 
-export interface RoleSetting {
+interface RoleSetting {
   /** The path of the `surety` command's script. */
   bin: string;
   config: Config;

@@ -24,13 +24,13 @@ const DYNAMIC_CONFIG = {
 /** A power cut may lose Temporal's last writes. The ledger, which is the record, keeps full durability. */
 const PRAGMAS = ['journal_mode=WAL', 'synchronous=NORMAL'];
 
-export interface TemporalPorts {
+interface TemporalPorts {
   port: number;
   /** Absent: no Web UI. */
   uiPort?: number;
 }
 
-export interface TemporalServer extends TemporalPorts {
+interface TemporalServer extends TemporalPorts {
   cli: string;
   /** Holds the database and the log. */
   stateDir: string;

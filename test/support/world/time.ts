@@ -67,9 +67,10 @@ export class Time {
   private async sweep(): Promise<void> {
     const { api } = this.roles.contexts;
     for (let more = true; more;) {
-      const refs = [...(await recordLapses(api, await markApiUp(api))), ...(await takeOverdue(api))];
+      const lapsed = await recordLapses(api, await markApiUp(api));
+      const refs = await takeOverdue(api);
       for (const ref of refs) api.wake(ref);
-      more = refs.length > 0;
+      more = lapsed || refs.length > 0;
     }
   }
 

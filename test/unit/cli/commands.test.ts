@@ -54,7 +54,7 @@ test.each<[string, string, object]>([
     'renegotiate',
     { id: 'o1', commitment: 'c', terms: { n: 2 }, reason: 'why' },
   ],
-  ['commitment confirm o1 c --reason why', 'confirmCommitment', { id: 'o1', commitment: 'c' }],
+  ['commitment confirm o1 c', 'confirmCommitment', { id: 'o1', commitment: 'c' }],
   ['commitment honor o1 c --reason why', 'rule', rule('honor')],
   ['commitment disavow o1 c --reason why', 'rule', rule('disavow')],
   ['commitment withdraw o1 c --reason why', 'rule', rule('withdraw')],
@@ -226,7 +226,13 @@ describe('why', () => {
 
 describe('approve', () => {
   const asked = (subject: string) => () => ({
-    ...{ obligation: 'o1', step: 's', action: 'effect', connector: 'c', checks: [], needed: 1, approvedBy: [] },
+    obligation: 'o1',
+    step: 's',
+    action: 'effect',
+    connector: 'c',
+    checks: [],
+    needed: 1,
+    approvedBy: [],
     subject,
     request: { json: { amount: 100 } },
   });

@@ -16,7 +16,10 @@ const work = (path: string) => ({
 });
 
 const DEFINITION: JsonObject = {
-  ...{ surety: 1, kind: 'job', input: { amount: 'integer' }, deadline: '30d' },
+  surety: 1,
+  kind: 'job',
+  input: { amount: 'integer' },
+  deadline: '30d',
   agent: { progress: '10d' },
   evidence: [{ id: 'slip', from: 'buyer' }],
   commitments: [
@@ -130,8 +133,14 @@ test.each<[string, () => LedgerEvent[], string]>([
 
 test('evidence is bound: a check counts once, and only if it was ordered', () => {
   const order = {
-    ...{ check: 'tests', policyDigest: 'p', inputsDigest: 'i', candidateDigest: 'c', step: 'send', attempt: 1 },
-    ...{ ledger: last('opened').data.ledger, obligation: { tenant: 'default', id: 'kept' } },
+    check: 'tests',
+    policyDigest: 'p',
+    inputsDigest: 'i',
+    candidateDigest: 'c',
+    step: 'send',
+    attempt: 1,
+    ledger: last('opened').data.ledger,
+    obligation: { tenant: 'default', id: 'kept' },
   };
   const data = { order, runner: 'k', commands: [], artifacts: {}, outputTail: '', cost: { wallMs: 1, cpuMs: null } };
   const record: Draft = { type: 'check_recorded', data };

@@ -44,7 +44,9 @@ test('steps become ready as their needs are verified, and use what the verifier 
   const [clause] = payStep('paid').contract;
   const parent = { parent: '${steps.pay.id}', reference: '${effect.key}' };
   const last = {
-    ...{ id: 'close', needs: ['left', 'right'], connector: 'bank' },
+    id: 'close',
+    needs: ['left', 'right'],
+    connector: 'bank',
     effect: { method: 'POST', path: '/v1/closed', json: parent },
     contract: [{ read: { path: '/v1/closed', records: '/data' }, expect: parent }],
   };
@@ -128,9 +130,16 @@ test('bad evidence, and evidence from anyone but its source, changes nothing', a
     noGrant: await submit(GOOD, { evidence: 'own' }, agent),
     oldEpoch: await submit(GOOD, { ...authority, evidence: 'own', epoch: 7 }, agent),
   }).toEqual({
-    ...{ wrongType: 'INVALID', ambiguous: 'INVALID', derived: 'INVALID', unknown: 'NOT_FOUND', anothers: 'FORBIDDEN' },
-    ...{ operator: 'FORBIDDEN', stranger: 'NOT_FOUND', holder: 'OUT_OF_SCOPE' },
-    ...{ noGrant: 'INVALID', oldEpoch: 'FENCED' },
+    wrongType: 'INVALID',
+    ambiguous: 'INVALID',
+    derived: 'INVALID',
+    unknown: 'NOT_FOUND',
+    anothers: 'FORBIDDEN',
+    operator: 'FORBIDDEN',
+    stranger: 'NOT_FOUND',
+    holder: 'OUT_OF_SCOPE',
+    noGrant: 'INVALID',
+    oldEpoch: 'FENCED',
   });
   expect(await world.events('p', 'evidence')).toEqual([]);
   expect(await submit(GOOD, { ...authority, evidence: 'own' }, agent)).toBe('accepted');

@@ -13,7 +13,8 @@ import { codeOf, openPayment } from '../../support/payment-world.js';
 
 const shipped = { digest: '${candidate.digest}', reference: '${effect.key}' };
 const RELEASE = {
-  ...{ candidate: 'files', checks: ['tests'] },
+  candidate: 'files',
+  checks: ['tests'],
   effect: { method: 'POST', path: '/v1/paid', json: shipped },
   contract: [{ read: { path: '/v1/paid', records: '/data' }, expect: shipped }],
 };

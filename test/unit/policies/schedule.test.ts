@@ -72,8 +72,16 @@ describe('workflow ids', () => {
 
 describe('the details in the Web UI', () => {
   const view: View = {
-    ...{ seq: 1, id: 'a', kind: 'job', status: 'OPEN', deadline: '2030-01-01T00:00:00.000Z', agent: null, epoch: 2 },
-    ...{ steps: [{ id: 'pay', state: 'outcome_unknown' }], blockers: [], agenda: [] },
+    seq: 1,
+    id: 'a',
+    kind: 'job',
+    status: 'OPEN',
+    deadline: '2030-01-01T00:00:00.000Z',
+    agent: null,
+    epoch: 2,
+    steps: [{ id: 'pay', state: 'outcome_unknown' }],
+    blockers: [],
+    agenda: [],
   };
 
   test('name the holder and each step', () => {

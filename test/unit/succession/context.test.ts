@@ -14,7 +14,9 @@ const SLIP = { parcel: 'P-1', code: 'code-0815' };
 const first = writeStep('first', 'first', { name: '${input.supplier}' }, { needs: ['slip'] });
 const DEFINITION = {
   input: {
-    ...{ supplier: 'string', brief: 'string', mail: 'string' },
+    supplier: 'string',
+    brief: 'string',
+    mail: 'string',
     contact: { type: 'string', personal: true },
     pin: { type: 'string', secret: true },
   },
@@ -55,7 +57,10 @@ async function halfDone() {
   await a.act('o', 'first');
   await world.run();
   return {
-    ...{ ...scene, a, b, buyer },
+    ...scene,
+    a,
+    b,
+    buyer,
     confirm: (name: string) => buyer.call('confirmNote', { id: 'o', note: name }),
     revoke: (fact: string) => world.must('revokeFact', { id: 'o', fact, reason: 'It was wrong.' }),
     reasonFor: async (fact: string) =>

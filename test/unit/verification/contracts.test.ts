@@ -193,6 +193,15 @@ test('a personal value stays out of verdicts, wherever the provider echoes it', 
   expect(JSON.stringify(await it.world.events(ID))).not.toContain(payee);
 });
 
+test('a read credential stays out of verdicts, even where it is only a piece of its header', async () => {
+  const secret = (process.env.CONTRACTS_READ_KEY = 'read-key-in-confidence');
+  const read = { headers: { Authorization: 'Key shop:${env.CONTRACTS_READ_KEY}' } };
+  const it = await startPayment(payment(), { read });
+  await it.pay({ type: 'wrong-value', set: { amount: `seen by ${secret}` } });
+  expect((await it.step()).verdict).toBe('FAILED');
+  expect(JSON.stringify(await it.world.events(ID))).not.toContain(secret);
+});
+
 test("the manual's example passes lint", async () => {
   const manual = readFileSync(new URL('../../../docs/verification.md', import.meta.url), 'utf8');
   const [, example] = /```yaml\n(.*?)```/s.exec(manual);

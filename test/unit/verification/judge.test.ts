@@ -20,7 +20,10 @@ const old = { id: 'old' };
 
 const SETTLED = {
   bindings: { 'effect.key': 'k', 'before.balance': 20, 'before.id': 'old' },
-  ...{ established: true, unresolved: false, harmless: false, repaired: false },
+  established: true,
+  unresolved: false,
+  harmless: false,
+  repaired: false,
 };
 
 test.each([
