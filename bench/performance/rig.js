@@ -10,6 +10,9 @@ import { freePort } from '../../dist/workers/dev/ports.js';
 import { findTemporalCli } from '../../dist/workers/dev/temporal-cli.js';
 import { launchTemporal } from '../../dist/workers/dev/temporal-server.js';
 
+/** So that a benchmark that crashes leaves no script behind. */
+const TETHER = 'data:text/javascript,process.on("disconnect", () => process.exit())';
+
 export async function withRig(work) {
   const dir = mkdtempSync(join(tmpdir(), 'surety-bench-'));
   const deferred = [() => rmSync(dir, { recursive: true, force: true })];
@@ -22,7 +25,7 @@ export async function withRig(work) {
 
   /** Resolves with the child's first message. */
   async function forkScript(script, args) {
-    const child = fork(join(import.meta.dirname, script), args, { execArgv: [] });
+    const child = fork(join(import.meta.dirname, script), args, { execArgv: ['--import', TETHER] });
     defer(() => child.kill('SIGKILL'));
     const died = once(child, 'exit').then(() => Promise.reject(new Error(`${script} stopped.`)));
     const [message] = await Promise.race([once(child, 'message'), died]);

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 export const AT_A_TIME = 32;
 
@@ -67,6 +68,12 @@ export async function payments(rig, contender, count, width) {
   const wrong = invoices.find((invoice) => rig.paid(invoice) !== 1);
   if (wrong) throw new Error(`${contender.name} paid ${wrong} ${rig.paid(wrong)} times.`);
   return { invoices, perSecond: (1000 * count) / totalMs, medianMs: median(eachMs) };
+}
+
+export async function until(what, holds, withinMs = 900_000) {
+  for (const untilMs = Date.now() + withinMs; !(await holds()); await sleep(500)) {
+    if (Date.now() > untilMs) throw new Error(`Gave up waiting for ${what}.`);
+  }
 }
 
 /** Follows an agent's assignments until it has been given `count`, and resolves to the last. */

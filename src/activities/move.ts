@@ -3,7 +3,7 @@ import { loadLog, type Log } from '../ledger/log.js';
 import type { Db } from '../ledger/tables.js';
 import type { Ref } from '../model/principal.js';
 import type { View } from '../model/view.js';
-import { commit, transaction } from '../operations/commit.js';
+import { commit, transaction, type Delivery } from '../operations/commit.js';
 import type { Context } from '../operations/context.js';
 import { refOf } from '../policies/ids.js';
 import { settle } from '../policies/settle.js';
@@ -29,13 +29,15 @@ export interface Move<T, L> {
   /** Takes the locks that come before the obligation's. */
   first?: (db: Db, ref: Ref) => Promise<L>;
   decide: (log: Log, locked: L | undefined, db: Db) => T | Promise<T>;
+  /** Default: the workflow has asked for this move, and gets its result. */
+  delivery?: Delivery;
 }
 
 /** Decides under the row's lock, lets what follows by itself follow, and returns the workflow's new view. */
 export async function move<T, L = undefined>(
   context: Context,
   workflowId: string,
-  { first, decide }: Move<T, L>,
+  { first, decide, delivery }: Move<T, L>,
 ): Promise<{ view: View; result: T }> {
   const ref = obligationOf(workflowId);
   const done = await transaction(context, async (db, touched) => {
@@ -46,14 +48,14 @@ export async function move<T, L = undefined>(
     );
     const result = await decide(log, locked, db);
     touched.push(log);
-    return { view: await conclude(context, db, log), result };
+    return { view: await conclude(context, db, log, delivery), result };
   });
   return done.result;
 }
 
-export function conclude(context: Context, db: Db, log: Log): Promise<View> {
+export function conclude(context: Context, db: Db, log: Log, delivery: Delivery = 'result'): Promise<View> {
   settle(log.state, log.nowMs, log.append);
-  return commit(context, db, log, 'result');
+  return commit(context, db, log, delivery);
 }
 
 export async function change(

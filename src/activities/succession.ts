@@ -8,13 +8,13 @@ import type { Context } from '../operations/context.js';
 import { adviceQuestion } from '../policies/advice.js';
 import { remainingSteps } from '../policies/completion.js';
 import { rank, type Contender } from '../policies/eligibility.js';
-import { decideFence, grantNext } from '../policies/succession.js';
+import { decideDueFence, grantNext } from '../policies/succession.js';
 import { change, move, peek } from './move.js';
 
 /** Only where the ledger calls for it, so that reaching the task queue is not enough to fence an agent. */
 export function fence(context: Context, workflowId: string, epoch: string): Promise<View> {
   return change(context, workflowId, ({ state, append }) => {
-    if (state.replace) append(decideFence(state, Number(epoch), state.replace.cause, state.replace.by));
+    append(decideDueFence(state, Number(epoch)));
   });
 }
 

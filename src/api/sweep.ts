@@ -1,13 +1,12 @@
 /** Finds what a lost signal or a lost workflow would otherwise leave undone. */
-import { setTimeout as sleep } from 'node:timers/promises';
 import { quietOpen, unserved, type Woken } from '../ledger/obligations.js';
 import { loadLog } from '../ledger/log.js';
 import { SWEEP_BATCH, SWEEP_EVERY_MS, SWEEP_PATIENCE_MS } from '../model/limits.js';
 import type { Ref } from '../model/principal.js';
 import type { ApiContext } from '../operations/context.js';
+import { repeat } from '../operations/repeat.js';
 import { markApiUp, recordLapses, takeOverdue } from '../operations/upkeep.js';
 
-const BUSY_EVERY_MS = 25;
 const RUNS_EVERY_MS = 5000;
 const RUNS_PER_PASS = 50;
 /** Far longer than Temporal's visibility store lags. */
@@ -25,26 +24,20 @@ export interface Runs {
 
 /** Resolves once `signal` has aborted and the pass in progress is over. */
 export async function runSweep(context: ApiContext, runs: Runs, signal: AbortSignal): Promise<void> {
-  /** `pass` returns whether there is more to do. */
-  async function every(everyMs: number, what: string, pass: () => Promise<boolean>): Promise<void> {
-    let failing = false;
-    while (!signal.aborted) {
-      let more = false;
-      try {
-        more = await pass();
-        failing = false;
-      } catch (error) {
-        if (!failing) context.log.warn({ err: error }, `The sweep could not ${what}. It keeps trying.`);
-        failing = true;
-      }
-      await sleep(more ? BUSY_EVERY_MS : everyMs, undefined, { signal }).catch(() => undefined);
-    }
-  }
-  await Promise.all([
-    every(SWEEP_EVERY_MS, 'use the ledger', ledgerPass(context, runs)),
-    every(RUNS_EVERY_MS, 'list stopped workflows', stoppedRunsPass(context, runs)),
-    every(RUNS_EVERY_MS, 'look for lost workflows', lostRunsPass(context, runs)),
-  ]);
+  const chores = [
+    { everyMs: SWEEP_EVERY_MS, failure: 'The sweep could not use the ledger.', pass: ledgerPass(context, runs) },
+    {
+      everyMs: RUNS_EVERY_MS,
+      failure: 'The sweep could not list stopped workflows.',
+      pass: stoppedRunsPass(context, runs),
+    },
+    {
+      everyMs: RUNS_EVERY_MS,
+      failure: 'The sweep could not look for lost workflows.',
+      pass: lostRunsPass(context, runs),
+    },
+  ];
+  await Promise.all(chores.map((chore) => repeat(chore, context.log, signal)));
 }
 
 /**

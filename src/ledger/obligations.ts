@@ -69,11 +69,9 @@ export function heldUnderLapsedLease(db: Db, nowMs: number, limit: number): Prom
     .then(({ rows }) => rows);
 }
 
-export function dueForSweep(
-  db: Db,
-  nowMs: number,
-  limit: number,
-): Promise<Pick<Row, 'tenant' | 'id' | 'due_at_ms' | 'sweep_at_ms' | 'nudged'>[]> {
+export type Due = Pick<Row, 'tenant' | 'id' | 'due_at_ms' | 'sweep_at_ms' | 'nudged'>;
+
+export function dueForSweep(db: Db, nowMs: number, limit: number): Promise<Due[]> {
   return db.sql
     .selectFrom('obligations')
     .select(['tenant', 'id', 'due_at_ms', 'sweep_at_ms', 'nudged'])

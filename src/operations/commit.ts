@@ -17,7 +17,7 @@ import type { Context } from './context.js';
 const QUIET: readonly EventType[] = ['refused', 'noted', 'reported'];
 
 /** A succession goes ahead of whatever is merely overdue. */
-const FIRST_IN_SWEEP = 0;
+export const FIRST_IN_SWEEP = 0;
 
 /** How the workflow learns of the change: as an activity's result, by a signal that follows, or from the sweep. */
 export type Delivery = 'result' | 'signal' | 'sweep';

@@ -1,12 +1,28 @@
 /** The ledger's side of the sweep. */
 import { apiSeenAtMs, lockControls, setApiSeen } from '../ledger/controls.js';
 import { loadLog } from '../ledger/log.js';
-import { dueForSweep, heldUnderLapsedLease, lockAll, nudge, postponeSweep, type Woken } from '../ledger/obligations.js';
+import {
+  dueForSweep,
+  heldUnderLapsedLease,
+  lockAll,
+  nudge,
+  postponeSweep,
+  type Due,
+  type Woken,
+} from '../ledger/obligations.js';
 import { findPrincipal, restoreLeases } from '../ledger/principals.js';
-import { MAX_SWEEP_BACKOFF_MS, OUTAGE_GAP_MS, PAGE_SIZE, SWEEP_BATCH, SWEEP_GRACE_MS } from '../model/limits.js';
+import {
+  MAX_QUEUED_SUCCESSIONS,
+  MAX_SWEEP_BACKOFF_MS,
+  OUTAGE_GAP_MS,
+  PAGE_SIZE,
+  SWEEP_BATCH,
+  SWEEP_GRACE_MS,
+} from '../model/limits.js';
+import type { Ref } from '../model/principal.js';
 import { clamp } from '../policies/backoff.js';
 import { decideLapse } from '../policies/sentinel.js';
-import { commit, transaction } from './commit.js';
+import { commit, FIRST_IN_SWEEP, transaction } from './commit.js';
 import type { Context } from './context.js';
 
 /**
@@ -55,10 +71,19 @@ export async function recordLapses(context: Context, asOfMs: number): Promise<bo
 }
 
 /** Takes the rows that are behind or well overdue. Each comes up again, ever later, until an activity has seen it. */
-export async function takeOverdue({ ledger, now }: Context): Promise<Woken[]> {
-  const nowMs = now();
-  const rows = await dueForSweep(ledger, nowMs, SWEEP_BATCH);
+export async function takeOverdue(context: Context): Promise<Woken[]> {
+  return take(context, await dueForSweep(context.ledger, context.now(), SWEEP_BATCH));
+}
+
+/** Takes rows whose succession is queued behind the sweep's next batch. The sweep still wakes them, a little later. */
+export async function takeQueuedSuccessions(context: Context): Promise<Ref[]> {
+  const rows = await dueForSweep(context.ledger, FIRST_IN_SWEEP, MAX_QUEUED_SUCCESSIONS);
+  return take(context, rows.slice(SWEEP_BATCH));
+}
+
+async function take({ ledger, now }: Context, rows: Due[]): Promise<Woken[]> {
   if (rows.length === 0) return [];
+  const nowMs = now();
   return ledger.write(async (db) => {
     await lockAll(db, rows);
     const taken: Woken[] = [];

@@ -23,6 +23,11 @@ export function decideFence(state: State, epoch: number, cause: FenceCause, by: 
     : [];
 }
 
+/** The fence that the log itself calls for, if any. */
+export function decideDueFence(state: State, epoch: number): Draft[] {
+  return state.replace ? decideFence(state, epoch, state.replace.cause, state.replace.by) : [];
+}
+
 export function hasBouncedTooOften(state: State): boolean {
   return state.bounces > state.definition.agent.maxSuccessions;
 }

@@ -1,6 +1,7 @@
 /** `surety/worker`: makes a team's own Temporal worker the orchestrator. */
 import { resolve } from 'node:path';
 import type { WorkerOptions, WorkerPlugin } from '@temporalio/worker';
+import { serveBacklog } from '../activities/backlog.js';
 import { connections } from '../activities/connections.js';
 import { orchestratorActivities } from '../activities/orchestrator.js';
 import type { Config } from '../model/config.js';
@@ -12,6 +13,7 @@ import { openContext } from './context.js';
 import { hasSearchAttributes, runSettings } from './orchestrator.js';
 import { alive } from './worker.js';
 
+/** What `suretyPlugin` takes. */
 export interface SuretyPluginOptions {
   /** The folder of `surety.yaml`. Default: the working directory. */
   dir?: string;
@@ -82,10 +84,12 @@ async function openOrchestrator(
   const context = await openContext('orchestrator', config);
   const writers = connections(config, (connector) => connector.writer());
   const searchable = connection !== undefined && (await hasSearchAttributes(context, connection, namespace));
+  const stopBacklog = serveBacklog(context);
   context.monitor.serving = true;
   return {
     activities: orchestratorActivities(context, writers, runSettings(config, searchable), alive),
     async close() {
+      await stopBacklog();
       await writers.close();
       await context.close();
     },

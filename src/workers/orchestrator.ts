@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import type { NativeConnection } from '@temporalio/worker';
+import { serveBacklog } from '../activities/backlog.js';
 import { connections } from '../activities/connections.js';
 import { orchestratorActivities } from '../activities/orchestrator.js';
 import type { Config } from '../model/config.js';
@@ -10,8 +11,8 @@ import { activitySpans } from './monitor/spans.js';
 import { queueOf } from './temporal.js';
 import { alive, startWorker } from './worker.js';
 
-/** Sleeping runs are cheap to rebuild, and 10,000 cached ones take over a gigabyte. */
-const MAX_CACHED_WORKFLOWS = 2000;
+/** Each takes about 180 KB. A run that is not among them is replayed when it wakes. */
+const MAX_CACHED_WORKFLOWS = 500;
 
 export function runSettings(config: Config, searchAttributes: boolean): RunSettings {
   const { maxHistoryEvents } = config.temporal;
@@ -27,6 +28,7 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
   const context = await openContext('orchestrator', config);
   const writers = connections(config, (connector) => connector.writer());
   const interceptors = { activity: activitySpans('workflow', context.ledger.id, context.monitor.traces) };
+  const stopBacklog = serveBacklog(context);
   return startWorker('orchestrator', config, context, {
     options: async (connection, namespace) => ({
       workflowBundle: { codePath: fileURLToPath(new URL('../workflow-bundle.js', import.meta.url)) },
@@ -42,6 +44,7 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
       stickyQueueScheduleToStartTimeout: '1s',
     }),
     async close() {
+      await stopBacklog();
       await writers.close();
       await context.close();
     },

@@ -63,11 +63,12 @@ function fillLedger(path, id) {
            select lower(hex(randomblob(16))) as copy, -i as place from n order by copy`);
   for (const [table, key] of Object.entries({ obligations: 'id', events: 'obligation', feed: 'obligation' })) {
     const values = columns(table).map((name) => ({ [key]: 'copy', position: 'place' })[name] ?? `t.${name}`);
+    db.prepare(`create temp table real_${table} as select * from ${table} where ${key} = ?`).run(id);
     const copy = db.prepare(
-      `insert into ${table} select ${values.join()} from ids cross join ${table} t where t.tenant = 'default' and t.${key} = ? and ids.rowid between ? and ?`,
+      `insert into ${table} select ${values.join()} from ids cross join real_${table} t where ids.rowid between ? and ?`,
     );
     // In short transactions, since the api is running.
-    for (let first = 1; first <= ENDED; first += 1000) copy.run(id, first, first + 999);
+    for (let first = 1; first <= ENDED; first += 1000) copy.run(first, first + 999);
   }
   const ended = db.prepare("select count(*) from obligations where status = 'DISCHARGED'").pluck().get();
   db.pragma('wal_checkpoint(truncate)');

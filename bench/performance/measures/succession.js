@@ -1,7 +1,7 @@
 // How soon a successor has the work.
 import { startBaseline, startSurety } from '../contenders.js';
 import { waiting } from '../job.js';
-import { alternate, inParallel, ratios, spread, timed, untilGiven } from '../timing.js';
+import { alternate, inParallel, ratios, spread, timed, until, untilGiven } from '../timing.js';
 
 const HELD = 1000;
 const INPUT = { invoice: 'none', amount: 100 };
@@ -29,13 +29,21 @@ async function suretyHolding(rig) {
   let holder = await surety.addAgent('holder', 'held');
   await inParallel(HELD, (index) => surety.call('start', { id: `held-${index}`, kind: 'held', input: INPUT }));
   await untilGiven(holder, HELD);
+  await untilRunsShow(rig, holder.name);
   return async (round) => {
     const { name } = holder;
     holder = await surety.addAgent(`successor-${round}`, 'held');
-    return timed(() =>
+    const reassignedMs = await timed(() =>
       Promise.all([surety.call('setStanding', { name, change: 'quarantine' }), untilGiven(holder, HELD)]),
     );
+    return { reassignedMs, quietMs: reassignedMs + (await timed(() => untilRunsShow(rig, holder.name))) };
   };
+}
+
+/** A successor can have its assignment before the run has woken to show that. */
+function untilRunsShow(rig, agent) {
+  const shown = async () => (await rig.temporal.workflow.count(`SuretyAgent = '${agent}'`)).count === HELD;
+  return until(`every run to show ${agent}`, shown);
 }
 
 async function baselineHolding(rig) {
@@ -43,25 +51,29 @@ async function baselineHolding(rig) {
   const handles = await inParallel(HELD, (index) =>
     rig.temporal.workflow.start('held', { taskQueue: 'plain', workflowId: `plain-${index}` }),
   );
+  // A query waits for the run's last workflow task, which must not fall into the other contender's time.
+  const untilQuiet = () => inParallel(HELD, (index) => index % 50 === 49 && handles[index].query('__stack_trace'));
+  await untilQuiet();
   return async () => {
     let left = HELD;
     const all = new Promise((resolve) => worker.on('message', () => --left === 0 && resolve()));
-    const ms = await timed(() => Promise.all([inParallel(HELD, (index) => handles[index].signal('reassign')), all]));
+    const reassignedMs = await timed(() =>
+      Promise.all([inParallel(HELD, (index) => handles[index].signal('reassign')), all]),
+    );
     worker.removeAllListeners('message');
-    // Their last workflow tasks must not run in Surety's time.
-    await inParallel(HELD, (index) => index % 50 === 49 && handles[index].query('__stack_trace'));
-    return ms;
+    return { reassignedMs, quietMs: reassignedMs + (await timed(untilQuiet)) };
   };
 }
 
 export async function quarantine(rig, { rounds }) {
   const contenders = [await baselineHolding(rig), await suretyHolding(rig)];
-  const [theirs, ours] = await alternate(rounds, contenders, async (reassign, round) => (await reassign(round)) / 1000);
+  const figures = await alternate(rounds, contenders, (reassign, round) => reassign(round));
+  const row = (measure, field) => {
+    const [theirs, ours] = figures.map((each) => each.map((figure) => figure[field] / 1000));
+    return [measure, ratios(ours, theirs), `Surety ${spread(ours, ' s')}; baseline ${spread(theirs, ' s')}`];
+  };
   return [
-    [
-      `${HELD} obligations of a quarantined agent reassigned`,
-      ratios(ours, theirs),
-      `Surety ${spread(ours, ' s')}; baseline ${spread(theirs, ' s')}`,
-    ],
+    row(`${HELD} obligations of a quarantined agent reassigned`, 'reassignedMs'),
+    row('The same, until every run has caught up', 'quietMs'),
   ];
 }
