@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { Kysely, sql, type Dialect } from 'kysely';
 import { InputError } from '../schemas/problems.js';
+import { bellBeside } from './bell.js';
 import { LEDGER_VERSION, migrate, versionOf } from './migrations.js';
-import type { Db, Ledger, Tables } from './tables.js';
+import { IN_MEMORY, type Db, type Ledger, type Tables } from './tables.js';
 
 const DEADLOCK = '40P01';
 const MAX_DEADLOCK_RETRIES = 5;
@@ -38,7 +39,8 @@ export async function openLedger(url: string, access: 'read' | 'write'): Promise
       await write(migrate);
     }
     const { id } = await db.sql.selectFrom('ledger').select('id').executeTakeFirstOrThrow();
-    return { ...db, id, write, close: () => db.sql.destroy() };
+    const bell = locks || url === IN_MEMORY ? undefined : bellBeside(url);
+    return { ...db, id, bell, write, close: () => db.sql.destroy() };
   } catch (error) {
     await db.sql.destroy();
     throw error;

@@ -9,8 +9,7 @@ import {
   type Dialect,
   type SqliteDatabase,
 } from 'kysely';
-
-export const IN_MEMORY = ':memory:';
+import { IN_MEMORY } from './tables.js';
 
 const BUSY_TIMEOUT_MS = 5000;
 const MAX_CACHED_STATEMENTS = 500;

@@ -2,6 +2,10 @@
 import type { Kysely } from 'kysely';
 import type { Status } from '../model/events.js';
 import type { PrincipalRole, PrincipalStatus, SignalKind } from '../model/principal.js';
+import type { Bell } from './bell.js';
+
+/** In place of an SQLite file's path. */
+export const IN_MEMORY = ':memory:';
 
 export interface Tables {
   /** One row. */
@@ -67,6 +71,8 @@ export interface Db {
 export interface Ledger extends Db {
   /** Random, so that two ledgers never make the same effect key. */
   id: string;
+  /** Only an SQLite file has one. */
+  bell?: Bell;
   /** Runs `work` in a transaction, again if the database chose it to break a deadlock. */
   write<T>(work: (db: Db) => Promise<T>): Promise<T>;
   close(): Promise<void>;

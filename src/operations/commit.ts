@@ -85,6 +85,8 @@ export async function transaction<T>(
     const logs: Log[] = [];
     return { result: await work(db, logs), touched: logs };
   });
-  for (const { state, added } of touched) if (added.length > 0) context.onAppended?.(state, added);
+  const changed = touched.filter(({ added }) => added.length > 0);
+  if (changed.length > 0) context.ledger.bell?.ring();
+  for (const { state, added } of changed) context.onAppended?.(state, added);
   return { result, touched };
 }

@@ -23,19 +23,11 @@ export async function startApi(config: Config): Promise<RunningRole> {
     channelArgs: { 'grpc.max_reconnect_backoff_ms': MAX_RECONNECT_MS },
   });
   const waker = createWaker(base, new Client({ connection, namespace, identity }));
-  const feeds = watchFeeds(base.ledger);
-  const context: ApiContext = {
-    ...base,
-    awaitFeed: feeds.awaitFeed,
-    wake(ref, step) {
-      feeds.expectChange();
-      waker.wake(ref, step);
-    },
-  };
+  const stopping = new AbortController();
+  const context: ApiContext = { ...base, awaitFeed: watchFeeds(base.ledger, stopping.signal), wake: waker.wake };
   const backend = tracedBackend(createBackend(context), base.ledger.id, base.monitor.traces);
   const server = await serveApi(backend, config.api, context.log);
   await markApiUp(context);
-  const stopping = new AbortController();
   const sweep = runSweep(context, waker, stopping.signal);
   base.monitor.serving = true;
   return {

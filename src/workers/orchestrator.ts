@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
 import type { NativeConnection } from '@temporalio/worker';
 import { serveBacklog } from '../activities/backlog.js';
 import { connections } from '../activities/connections.js';
@@ -11,8 +12,8 @@ import { activitySpans } from './monitor/spans.js';
 import { queueOf } from './temporal.js';
 import { alive, startWorker } from './worker.js';
 
-/** Each takes about 180 KB. A run that is not among them is replayed when it wakes. */
-const MAX_CACHED_WORKFLOWS = 500;
+/** Each takes about 130 KB. A run that is not among them is replayed when it wakes. */
+const MAX_CACHED_WORKFLOWS = 200;
 
 export function runSettings(config: Config, searchAttributes: boolean): RunSettings {
   const { maxHistoryEvents } = config.temporal;
@@ -25,6 +26,8 @@ export function runSettings(config: Config, searchAttributes: boolean): RunSetti
 }
 
 export async function startOrchestrator(config: Config): Promise<RunningRole> {
+  // Where memory is plentiful, V8 lets a heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=50');
   const context = await openContext('orchestrator', config);
   const writers = connections(config, (connector) => connector.writer());
   const interceptors = { activity: activitySpans('workflow', context.ledger.id, context.monitor.traces) };
