@@ -55,6 +55,14 @@ async function compile(sources) {
     writeFileSync(outputOf(source), transformFileSync(source, { jsc, swcrc: false }).code);
   }
   chmodSync(BIN, 0o755);
+  await inlineImports('dist/proof/text.js');
+}
+
+/** Loading the checker's fifty modules one by one takes a quarter of the time of `surety verify`. */
+async function inlineImports(path) {
+  const { build } = await import('esbuild');
+  const output = { outfile: path, allowOverwrite: true, format: 'esm', platform: 'node' };
+  await build({ entryPoints: [path], bundle: true, packages: 'external', ...output });
 }
 
 /** Only a package needs these, and they take ten times as long as the rest. */

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Webhook } from 'standardwebhooks';
 import type { EventType, LedgerEvent } from '../../src/model/events.js';
+import { SWEEP_BATCH } from '../../src/model/limits.js';
 import { checkProof } from '../../src/proof/check.js';
 import { onboarding } from '../support/onboarding.js';
 import { startProvider, type Provider } from '../support/provider.js';
@@ -214,6 +215,25 @@ describe('with every role up', () => {
     expect((await events(id, 'granted')).map(({ data }) => data.epoch)).toEqual([1, 2]);
     await expect(first.call('act', stale)).rejects.toMatchObject({ code: 'FENCED' });
   });
+});
+
+test('one authority: all that a quarantined agent held is handed over once, and every run catches up', async () => {
+  const ids = Array.from({ length: 2 * SWEEP_BATCH }, (_, index) => `crowd-${index}`);
+  await stack.apply(onboarding('crowd'));
+  const first = await stack.addAgent('crowd-first', ['crowd']);
+  for (const id of ids) await stack.start(id, 'crowd');
+  for (const id of ids) await first.untilAssigned(id);
+  const second = await stack.addAgent('crowd-second', ['crowd']);
+
+  await stack.call('setStanding', { name: 'crowd-first', change: 'quarantine' });
+
+  for (const id of ids) await second.untilAssigned(id);
+  const { workflow } = await stack.temporal();
+  await stack.until(async () => (await workflow.count("SuretyAgent = 'crowd-second'")).count === ids.length);
+  for (const id of ids) expect((await events(id, 'granted')).map(({ data }) => data.epoch)).toEqual([1, 2]);
+  await second.act(ids.at(-1), 'create');
+  await stack.untilStatus(ids.at(-1), 'DISCHARGED');
+  expect(provider.count('crowd')).toBe(1);
 });
 
 describe('with a role down', () => {
