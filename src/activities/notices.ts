@@ -14,7 +14,6 @@ import { addressesOf, addressOf, deliveryAtMs } from '../policies/notices.js';
 import { resolveEnv } from '../schemas/env.js';
 import { InputError } from '../schemas/problems.js';
 import { settleNow } from './adoption.js';
-
 import { change, peek } from './move.js';
 
 const DELIVERY_TIMEOUT_MS = 10_000;

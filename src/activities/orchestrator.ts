@@ -11,7 +11,7 @@ import { advise, fence, grant } from './succession.js';
 import { recordVerdict } from './verdicts.js';
 
 /** Wraps work that calls outside, so that its worker can show that it is alive meanwhile. */
-export type Alive = <T>(work: () => Promise<T>) => Promise<T>;
+type Alive = <T>(work: () => Promise<T>) => Promise<T>;
 
 export function orchestratorActivities(
   context: Context,

@@ -9,7 +9,7 @@ const DEADLOCK = '40P01';
 const MAX_DEADLOCK_RETRIES = 5;
 
 /** The ledger is missing or out of date, and this role may not mend that. The `api` does when it starts. */
-export class LedgerNotReady extends Error {
+class LedgerNotReady extends Error {
   override name = 'LedgerNotReady';
 }
 

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 
 const BUSY_EVERY_MS = 25;
 
-export interface Chore {
+interface Chore {
   everyMs: number;
   /** Logged at the start of each spell of failures. */
   failure: string;

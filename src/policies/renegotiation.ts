@@ -2,7 +2,6 @@
 import type { CallInput, Renegotiation } from '../model/calls.js';
 import { refuse, succeed } from '../model/codes.js';
 import type { CommitmentState, Terms } from '../model/commitment.js';
-import type { Json } from '../model/json.js';
 import { MAX_SIGNALLED_PROPOSALS } from '../model/limits.js';
 import type { State } from '../model/state.js';
 import { endedRefusal, noSuchObligation } from './authority.js';

@@ -16,7 +16,7 @@ export interface RunningRole {
   stop(): Promise<void>;
 }
 
-export interface RoleContext extends Context {
+interface RoleContext extends Context {
   monitor: Monitor;
   close(): Promise<void>;
 }

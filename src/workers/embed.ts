@@ -5,6 +5,7 @@ import { serveBacklog } from '../activities/backlog.js';
 import { connections } from '../activities/connections.js';
 import { orchestratorActivities } from '../activities/orchestrator.js';
 import type { Config } from '../model/config.js';
+import type { Context } from '../operations/context.js';
 import { quoted } from '../policies/lookup.js';
 import { loadConfig } from '../schemas/config.js';
 import { resolveEnv } from '../schemas/env.js';
@@ -19,16 +20,22 @@ export interface SuretyPluginOptions {
   dir?: string;
 }
 
+interface Orchestrator {
+  context: Context;
+  activities: object;
+  close: () => Promise<void>;
+}
+
 /**
  * Adds the orchestrator's activities to one worker, whose workflows must re-export `surety/workflows`.
  * `Worker.create` rejects if that worker could not run obligations. The ledger closes when the worker stops.
  */
 export function suretyPlugin({ dir = '.' }: SuretyPluginOptions = {}): WorkerPlugin {
-  let close: (() => Promise<void>) | undefined;
+  let opened: Orchestrator | undefined;
   return {
     name: 'surety',
     async configureWorker(options) {
-      if (close) throw new InputError('This plugin has a worker already. Call suretyPlugin() once for each.');
+      if (opened) throw new InputError('This plugin has a worker already. Call suretyPlugin() once for each.');
       const config = loadConfig(resolve(dir));
       requireFit(options, config);
       const orchestrator = await openOrchestrator(config, options);
@@ -39,15 +46,17 @@ export function suretyPlugin({ dir = '.' }: SuretyPluginOptions = {}): WorkerPlu
           `Surety needs these activity names, which this worker already uses: ${quoted(clashes)}. Rename yours, or give Surety a worker on a task queue of its own.`,
         );
       }
-      close = orchestrator.close;
+      opened = orchestrator;
       return { ...options, activities: { ...options.activities, ...orchestrator.activities } };
     },
     async runWorker(worker, next) {
+      const stopBacklog = opened && serveBacklog(opened.context);
       try {
         await next(worker);
       } finally {
-        await close?.();
-        close = undefined;
+        await stopBacklog?.();
+        await opened?.close();
+        opened = undefined;
       }
     },
   };
@@ -80,16 +89,15 @@ function requireFit(options: WorkerOptions, { temporal }: Config): void {
 async function openOrchestrator(
   config: Config,
   { connection, namespace = 'default' }: WorkerOptions,
-): Promise<{ activities: object; close: () => Promise<void> }> {
+): Promise<Orchestrator> {
   const context = await openContext('orchestrator', config);
   const writers = connections(config, (connector) => connector.writer());
   const searchable = connection !== undefined && (await hasSearchAttributes(context, connection, namespace));
-  const stopBacklog = serveBacklog(context);
   context.monitor.serving = true;
   return {
+    context,
     activities: orchestratorActivities(context, writers, runSettings(config, searchable), alive),
     async close() {
-      await stopBacklog();
       await writers.close();
       await context.close();
     },

@@ -31,8 +31,7 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
   const context = await openContext('orchestrator', config);
   const writers = connections(config, (connector) => connector.writer());
   const interceptors = { activity: activitySpans('workflow', context.ledger.id, context.monitor.traces) };
-  const stopBacklog = serveBacklog(context);
-  return startWorker('orchestrator', config, context, {
+  const worker = await startWorker('orchestrator', config, context, {
     options: async (connection, namespace) => ({
       workflowBundle: { codePath: fileURLToPath(new URL('../workflow-bundle.js', import.meta.url)) },
       activities: orchestratorActivities(
@@ -47,11 +46,12 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
       stickyQueueScheduleToStartTimeout: '1s',
     }),
     async close() {
-      await stopBacklog();
       await writers.close();
       await context.close();
     },
   });
+  const stopBacklog = serveBacklog(context);
+  return { stop: () => stopBacklog().then(() => worker.stop()) };
 }
 
 /** Setting one that the namespace lacks would stall every run. A query needs no operator rights, and fails on an unknown name. */

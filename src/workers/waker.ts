@@ -12,7 +12,7 @@ const MAX_CONCURRENT_WAKES = 32;
 const BACKLOG = 200;
 const CALL_TIMEOUT_MS = 10_000;
 
-export interface Waker extends Runs {
+interface Waker extends Runs {
   wake: ApiContext['wake'];
 }
 
@@ -25,12 +25,8 @@ export function createWaker(context: Context, client: Client): Waker {
   let failing = false;
 
   async function signal(workflowId: string, step: string | undefined): Promise<void> {
-    try {
-      // After an act the run is nearly always there, and a plain signal costs Temporal less.
-      if (step !== undefined) return await client.workflow.getHandle(workflowId).signal(WAKE_SIGNAL, step);
-    } catch (error) {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
-    }
+    // After an act the run is nearly always there, and a plain signal costs Temporal less.
+    if (step !== undefined && (await ifFound(client.workflow.getHandle(workflowId).signal(WAKE_SIGNAL, step)))) return;
     await client.workflow.signalWithStart(WORKFLOW_TYPE, {
       workflowId,
       taskQueue,
@@ -77,12 +73,18 @@ export function createWaker(context: Context, client: Client): Waker {
       }),
 
     async isRunning(ref) {
-      try {
-        return (await inTime(() => client.workflow.getHandle(workflowIdOf(ref)).describe())).status.name === 'RUNNING';
-      } catch (error) {
-        if (error instanceof WorkflowNotFoundError) return false;
-        throw error;
-      }
+      const run = await ifFound(inTime(() => client.workflow.getHandle(workflowIdOf(ref)).describe()));
+      return run?.value.status.name === 'RUNNING';
     },
   };
+}
+
+/** `undefined`: Temporal has no such run. */
+async function ifFound<T>(call: Promise<T>): Promise<{ value: T } | undefined> {
+  try {
+    return { value: await call };
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
 }

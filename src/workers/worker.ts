@@ -23,7 +23,7 @@ export async function alive<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-export interface WorkerSetup {
+interface WorkerSetup {
   options: (
     connection: NativeConnection,
     namespace: string,

@@ -41,7 +41,7 @@ export type Fault =
   /** Answers 200 at once, and writes after `ms` or, without it, at `release`. */
   | { type: 'delay-write'; ms?: number };
 
-export interface LoggedRequest {
+interface LoggedRequest {
   method: string;
   path: string;
   query: Record<string, string>;

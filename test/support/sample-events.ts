@@ -224,7 +224,7 @@ export function sample<T extends EventType>(type: T, change: Partial<EventData[T
   return { type, data: { ...SAMPLES[type], ...change } };
 }
 
-export function chained(drafts: Draft[]): LedgerEvent[] {
+function chained(drafts: Draft[]): LedgerEvent[] {
   const events: LedgerEvent[] = [];
   for (const draft of drafts) events.push(link(draft, events.at(-1), START_MS + events.length * 1000));
   return events;

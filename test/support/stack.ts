@@ -45,7 +45,7 @@ import { until, type UntilOptions } from './until.js';
 
 const EXPLAINED = { obligations: 3, events: 40, eventLength: 400, logLines: 20 };
 
-export interface StackOptions {
+interface StackOptions {
   /** The content of surety.yaml. */
   config?: JsonObject;
   /** Each role gets only those that its side of the config names, or that no side names. */

@@ -12,7 +12,7 @@ export interface UntilOptions {
   explain?: () => Promise<string> | string;
 }
 
-export type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
+type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
 
 /** Resolves to the first truthy value of `condition`. */
 export async function until<T>(condition: () => T | Promise<T>, options: UntilOptions = {}): Promise<Truthy<T>> {

@@ -3,7 +3,7 @@ import type { RawAgent } from '../support/raw-agent.js';
 import type { Stack } from '../support/stack.js';
 import { PAY } from './kinds.js';
 
-export interface Cast {
+interface Cast {
   stack: Stack;
   holder: RawAgent;
   /** A new token for a recorded principal. */

@@ -30,7 +30,7 @@ const EVENTS = [
   'workflowExecutionCanceled',
 ];
 
-export const PATHS = [...ACTIVITIES, ...EVENTS, 'signal wake', 'signal renegotiate', 'still open'];
+const PATHS = [...ACTIVITIES, ...EVENTS, 'signal wake', 'signal renegotiate', 'still open'];
 
 type HistoryJson = { events: Record<string, any>[] }; // eslint-disable-line @typescript-eslint/no-explicit-any
 

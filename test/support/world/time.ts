@@ -10,7 +10,7 @@ import type { Runs } from './runs.js';
 const MAX_TURNS = 2000;
 const MAX_STOPS = 50_000;
 
-export function msOf(duration: string | number): number {
+function msOf(duration: string | number): number {
   const parsed = typeof duration === 'number' ? { ok: true as const, value: duration } : parseDuration(duration);
   if (!parsed.ok) throw new Error(parsed.message);
   return parsed.value;
