@@ -65,22 +65,32 @@ export async function startSurety(rig, { name = 'Surety', taskQueue = 'surety' }
   };
 }
 
-/** Its agent costs nothing: it signals as soon as the workflow waits, or in `early`, before the workflow has begun to. */
+/**
+ * Its agent costs nothing: it signals as soon as the workflow waits. Of its variants, one is signalled before it has
+ * begun to wait, and one has the settings of Surety's own workflow bundle.
+ */
 export async function startBaseline(rig) {
-  const [worker, verifier] = await Promise.all(
-    ['plain', 'plain-verifier'].map((queue) => rig.fork('plain/worker.js', [queue, rig.address, rig.provider])),
+  const [worker, tuned] = await Promise.all(
+    ['plain', 'plain-tuned', 'plain-verifier'].map((queue) =>
+      rig.fork('plain/worker.js', [queue, rig.address, rig.provider]),
+    ),
   );
   const waiting = new Map();
-  worker.child.on('message', ({ ready }) => waiting.get(ready)?.());
-  const pay = (early) => async (input) => {
-    const workflowId = input.invoice;
-    const ready = early || new Promise((resolve) => waiting.set(workflowId, resolve));
-    const handle = await rig.temporal.workflow.start('payment', { taskQueue: 'plain', workflowId, args: [input] });
-    await ready;
-    waiting.delete(workflowId);
-    await handle.signal('act');
-    await handle.result();
-  };
-  const early = { name: 'baseline signalled early', pay: pay(true) };
-  return { name: 'baseline', worker: worker.child, verifier: verifier.child, pay: pay(false), early };
+  for (const { child } of [worker, tuned]) child.on('message', ({ ready }) => waiting.get(ready)?.());
+  const pay =
+    (taskQueue, { early = false } = {}) =>
+    async (input) => {
+      const workflowId = input.invoice;
+      const ready = early || new Promise((resolve) => waiting.set(workflowId, resolve));
+      const handle = await rig.temporal.workflow.start('payment', { taskQueue, workflowId, args: [input] });
+      await ready;
+      waiting.delete(workflowId);
+      await handle.signal('act');
+      await handle.result();
+    };
+  const variants = [
+    { name: 'baseline signalled early', pay: pay('plain', { early: true }) },
+    { name: 'baseline tuned', pay: pay('plain-tuned') },
+  ];
+  return { name: 'baseline', worker: worker.child, pay: pay('plain'), variants };
 }

@@ -4,7 +4,6 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SWEEP_EVERY_MS } from '../model/limits.js';
-import type { Ref } from '../model/principal.js';
 import type { Context } from '../operations/context.js';
 import { repeat } from '../operations/repeat.js';
 import { takeQueuedSuccessions } from '../operations/upkeep.js';
@@ -37,16 +36,19 @@ export async function handOverQueued(context: Context, signal: AbortSignal): Pro
   const queued = context.config.adviser ? [] : await takeQueuedSuccessions(context);
   for (const ref of queued) {
     if (signal.aborted) break;
-    await fenceAndHandOver(context, ref);
+    const obligation = workflowIdOf(ref);
+    await fenceAndHandOver(context, obligation).catch((error: unknown) => {
+      context.log.warn({ err: error, obligation }, `The succession of "${obligation}" is left to its run.`);
+    });
     await sleep(BREATH_MS);
   }
   return queued.length > 0;
 }
 
-async function fenceAndHandOver(context: Context, ref: Ref): Promise<void> {
-  await move(context, workflowIdOf(ref), {
+async function fenceAndHandOver(context: Context, workflowId: string): Promise<void> {
+  await move(context, workflowId, {
     first: lockContenders,
-    delivery: 'signal',
+    delivery: 'later',
     decide({ state, nowMs, append }, contenders = []) {
       settle(state, nowMs, append);
       append(decideDueFence(state, state.epoch));

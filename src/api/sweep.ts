@@ -40,15 +40,25 @@ export async function runSweep(context: ApiContext, runs: Runs, signal: AbortSig
   await Promise.all(chores.map((chore) => repeat(chore, context.log, signal)));
 }
 
+export function ledgerPass(context: ApiContext, runs: Pick<Runs, 'isBacklogged'>): () => Promise<boolean> {
+  const wakeBatch = pacedWaking(context, runs);
+  return async () => {
+    const [lapses] = await Promise.allSettled([recordLapses(context, await markApiUp(context))]);
+    const busy = await wakeBatch();
+    // Only now, so that one unreadable obligation does not keep all the others asleep.
+    if (lapses.status === 'rejected') throw lapses.reason;
+    return lapses.value || busy;
+  };
+}
+
 /**
- * Wakes the next batch once most of the last has been served. A flood would time its own workflow tasks out, have each
+ * Wakes the next batch once half of the last has been served. A flood would time its own workflow tasks out, have each
  * run replayed, and keep all other obligations waiting. Runs that are stuck hold the rest up only for a moment.
  */
-export function ledgerPass(context: ApiContext, runs: Pick<Runs, 'isBacklogged'>): () => Promise<boolean> {
+function pacedWaking(context: ApiContext, runs: Pick<Runs, 'isBacklogged'>): () => Promise<boolean> {
   let waiting: Woken[] = [];
   let servedAtMs = 0;
   return async () => {
-    const lapsed = await recordLapses(context, await markApiUp(context));
     const left = await unserved(context.ledger, waiting);
     if (left.length < waiting.length) servedAtMs = context.now();
     waiting = context.now() - servedAtMs < SWEEP_PATIENCE_MS ? left : [];
@@ -57,7 +67,7 @@ export function ledgerPass(context: ApiContext, runs: Pick<Runs, 'isBacklogged'>
     for (const ref of taken) context.wake(ref);
     if (taken.length > 0) servedAtMs = context.now();
     waiting.push(...taken);
-    return lapsed || taken.length > 0;
+    return taken.length > 0;
   };
 }
 

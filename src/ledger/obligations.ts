@@ -120,7 +120,8 @@ export async function nudge(db: Db, blocker: BlockerCode, nowMs: number, tenant?
   const blocked = (tenant === undefined ? all : all.where('tenant', '=', tenant)).orderBy('tenant').orderBy('id');
   await db.sql
     .updateTable('obligations')
-    .set({ nudged: 1, sweep_at_ms: nowMs })
+    // One that is waiting for its turn keeps its place, or repeated nudges would starve the end of the queue.
+    .set({ nudged: 1, sweep_at_ms: sql`case when sweep_at_ms < ${nowMs} then sweep_at_ms else ${nowMs} end` })
     .where((eb) =>
       eb(eb.refTuple('tenant', 'id'), 'in', (db.locks ? blocked.forUpdate() : blocked).$asTuple('tenant', 'id')),
     )

@@ -19,8 +19,8 @@ const QUIET: readonly EventType[] = ['refused', 'noted', 'reported'];
 /** A succession goes ahead of whatever is merely overdue. */
 export const FIRST_IN_SWEEP = 0;
 
-/** How the workflow learns of the change: as an activity's result, by a signal that follows, or from the sweep. */
-export type Delivery = 'result' | 'signal' | 'sweep';
+/** How the workflow learns of the change: as an activity's result, by a signal that follows, or from the sweep, first or later. */
+export type Delivery = 'result' | 'signal' | 'sweep' | 'later';
 
 export function concernsWorkflow(log: Log): boolean {
   return log.added.some(({ event }) => !QUIET.includes(event.type));

@@ -10,7 +10,7 @@ import {
   type Due,
   type Woken,
 } from '../ledger/obligations.js';
-import { findPrincipal, restoreLeases } from '../ledger/principals.js';
+import { findPrincipal, restoreLeases, type Name } from '../ledger/principals.js';
 import {
   MAX_QUEUED_SUCCESSIONS,
   MAX_SWEEP_BACKOFF_MS,
@@ -21,6 +21,7 @@ import {
 } from '../model/limits.js';
 import type { Ref } from '../model/principal.js';
 import { clamp } from '../policies/backoff.js';
+import { workflowIdOf } from '../policies/ids.js';
 import { decideLapse } from '../policies/sentinel.js';
 import { commit, FIRST_IN_SWEEP, transaction } from './commit.js';
 import type { Context } from './context.js';
@@ -47,23 +48,48 @@ export async function markApiUp({ ledger, now }: Context): Promise<number> {
   });
 }
 
-/** Records a silence on some obligations whose holder's lease had lapsed by `asOfMs`, and says whether there were any. */
+/**
+ * Records a silence on some obligations whose holder's lease had lapsed by `asOfMs`, and says whether there were any.
+ * @throws if one of them cannot be read, once the others are recorded.
+ */
 export async function recordLapses(context: Context, asOfMs: number): Promise<boolean> {
   const lapsed = await heldUnderLapsedLease(context.ledger, asOfMs, PAGE_SIZE);
-  const [first] = lapsed;
-  if (!first) return false;
-  const { tenant, agent: name } = first;
+  const byHolder = new Map<string, { holder: Name; held: Ref[] }>();
+  for (const { tenant, id, agent: name } of lapsed) {
+    const group = byHolder.get(`${tenant}/${name}`) ?? { holder: { tenant, name }, held: [] };
+    byHolder.set(`${tenant}/${name}`, group);
+    group.held.push({ tenant, id });
+  }
+  const faults: Error[] = [];
+  let recorded = false;
+  for (const { holder, held } of byHolder.values()) {
+    if (await recordLapse(context, holder, held, asOfMs, faults)) recorded = true;
+  }
+  if (faults[0]) throw faults[0];
+  return recorded;
+}
+
+async function recordLapse(
+  context: Context,
+  holder: Name,
+  held: Ref[],
+  asOfMs: number,
+  faults: Error[],
+): Promise<boolean> {
   const { touched } = await transaction(context, async (db, logs) => {
-    const agent = await findPrincipal(db, { tenant, name }, 'share');
+    const agent = await findPrincipal(db, holder, 'share');
     if (!agent || agent.leaseUntilMs > asOfMs) return;
-    const held = lapsed.filter((it) => it.tenant === tenant && it.agent === name);
     await lockAll(db, held);
     for (const ref of held) {
-      const log = await loadLog(db, ref, { now: context.now, lock: true });
-      if (log) logs.push(log);
+      try {
+        const log = await loadLog(db, ref, { now: context.now, lock: true });
+        if (log) logs.push(log);
+      } catch (cause) {
+        faults.push(new Error(`The obligation "${workflowIdOf(ref)}" could not be read.`, { cause }));
+      }
     }
     for (const log of logs) {
-      log.append(decideLapse(log.state, name, agent.leaseUntilMs));
+      log.append(decideLapse(log.state, holder.name, agent.leaseUntilMs));
       await commit(context, db, log, 'sweep');
     }
   });

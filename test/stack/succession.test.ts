@@ -236,6 +236,13 @@ test('one authority: all that a quarantined agent held is handed over once, and 
   expect(provider.count('crowd')).toBe(1);
 });
 
+test('a run takes no stack traces, and answers the query for one with nothing', async () => {
+  await stack.apply(onboarding('traceless'));
+  await stack.start('traceless', 'traceless');
+  await stack.untilEvent('traceless', 'adopted');
+  expect(await (await workflow('traceless')).query('__stack_trace')).toBe('');
+});
+
 describe('with a role down', () => {
   test('timers fire with the api killed, and its outage costs no agent its grant', async () => {
     const id = 'outage';

@@ -21,7 +21,7 @@ async function startedThroughApi(rig, surety) {
 
 export async function job(rig, { rounds, dbos }) {
   const [surety, baseline] = await Promise.all([startSurety(rig), startBaseline(rig)]);
-  const contenders = [surety, baseline, baseline.early, ...(dbos ? [await startDbos(rig)] : [])];
+  const contenders = [surety, baseline, ...baseline.variants, ...(dbos ? [await startDbos(rig)] : [])];
   for (const contender of contenders) await payments(rig, contender, PER_ROUND.together, AT_A_TIME);
   const together = await alternate(rounds, contenders, (it) => payments(rig, it, PER_ROUND.together, AT_A_TIME));
   const alone = await alternate(rounds, contenders, (it) => payments(rig, it, PER_ROUND.alone, 1));
@@ -33,7 +33,10 @@ export async function job(rig, { rounds, dbos }) {
   const viaApi = [];
   for (let round = 0; round < rounds; round++) viaApi.push(await startedThroughApi(rig, surety));
   const each = (figures, unit) =>
-    contenders.map(({ name }, index) => `${name} ${spread(figures[index], unit)}`).join('; ');
+    contenders
+      .map(({ name }, index) => `${name} ${spread(figures[index], unit)}, Surety ${ratios(figures[0], figures[index])}`)
+      .with(0, `Surety ${spread(figures[0], unit)}`)
+      .join('; ');
   return [
     [`Obligations a second, ${AT_A_TIME} at a time`, ratios(rates[0], rates[1]), each(rates, '/s')],
     ['Median latency, one at a time', ratios(latencies[0], latencies[1]), each(latencies, ' ms')],

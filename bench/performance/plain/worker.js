@@ -6,13 +6,14 @@ const [taskQueue, address, provider] = process.argv.slice(2);
 const logger = new DefaultLogger('ERROR');
 Runtime.install({ logger });
 
+const workflowsPath = fileURLToPath(new URL('workflows.js', import.meta.url));
+const sandbox = fileURLToPath(new URL('../../../dist/workflows/sandbox.js', import.meta.url));
+const preloadModules = taskQueue === 'plain-tuned' ? [sandbox, workflowsPath] : [];
+
 const options =
-  taskQueue === 'plain'
+  taskQueue !== 'plain-verifier'
     ? {
-        workflowBundle: await bundleWorkflowCode({
-          workflowsPath: fileURLToPath(new URL('workflows.js', import.meta.url)),
-          logger,
-        }),
+        workflowBundle: await bundleWorkflowCode({ workflowsPath, preloadModules, logger }),
         sinks: { agent: { ready: { fn: ({ workflowId }) => void process.send({ ready: workflowId }) } } },
         activities: {
           write: (key, payment) => write(provider, key, payment),

@@ -1,9 +1,11 @@
 import { expect, test } from '@jest/globals';
 import { handOverQueued } from '../../../src/activities/backlog.js';
 import { ledgerPass } from '../../../src/api/sweep.js';
+import { dueForSweep, nudge } from '../../../src/ledger/obligations.js';
 import { SWEEP_BATCH, SWEEP_PATIENCE_MS } from '../../../src/model/limits.js';
-import { recordLapses } from '../../../src/operations/upkeep.js';
-import { emptyScene, KIND, refusedWith } from '../../support/scene.js';
+import { recordLapses, takeOverdue } from '../../../src/operations/upkeep.js';
+import { emptyScene, KIND, refusedWith, scene } from '../../support/scene.js';
+import type { World } from '../../support/world.js';
 
 const QUEUED = 3;
 const IDS = Array.from({ length: SWEEP_BATCH + QUEUED }, (_, index) => `o${index}`);
@@ -110,4 +112,48 @@ test('nothing is dropped: runs that never answer hold the sweep up only for its 
   await world.jump(SWEEP_PATIENCE_MS);
   await pass();
   expect(woken.toSorted()).toEqual(IDS.toSorted());
+});
+
+test('nothing is dropped: repeated nudges do not starve the end of the queue', async () => {
+  const { world } = await emptyScene();
+  for (const id of IDS) await world.start(id, KIND);
+  const woken = new Set<string>();
+  for (let nudges = 0; nudges < 2; nudges++) {
+    await nudge(world.ledger, 'NO_ELIGIBLE_AGENT', world.now());
+    for (const { id } of await takeOverdue(world.contexts.api)) woken.add(id);
+    await world.jump('1s');
+  }
+  expect([...woken].toSorted()).toEqual(IDS.toSorted());
+});
+
+test('a succession goes ahead of what has been overdue for longer', async () => {
+  const { world, a } = await scene();
+  for (const id of IDS) await world.must('start', { id, kind: KIND, input: {} });
+  await world.jump('10s');
+  await world.must('setStanding', { name: a.name, change: 'quarantine' });
+  expect((await takeOverdue(world.contexts.api))[0]).toMatchObject({ id: 'o' });
+});
+
+const damage = (world: World, id: string) =>
+  world.ledger.sql.updateTable('obligations').set({ state: '{' }).where('id', '=', id).execute();
+
+test('nothing is dropped: an unreadable obligation is named, and the sweep wakes the others', async () => {
+  const { world, a } = await crowded();
+  await damage(world, 'o0');
+  a.goSilent();
+  await world.jump('3s');
+  const woken: string[] = [];
+  const pass = ledgerPass({ ...world.contexts.api, wake: ({ id }) => woken.push(id) }, { isBacklogged: () => false });
+  await expect(pass()).rejects.toThrow('"o0" could not be read');
+  expect(woken).toHaveLength(SWEEP_BATCH);
+});
+
+test('an unreadable obligation in the queue costs the others nothing', async () => {
+  const { world, quarantine, handOver } = await crowded();
+  await quarantine();
+  const [first, ...rest] = (await dueForSweep(world.ledger, 0, IDS.length)).slice(SWEEP_BATCH);
+  await damage(world, first.id);
+  await handOver();
+  for (const { id } of rest) expect((await world.status(id)).agent).toBe('b');
+  expect(world.logs.join()).toContain(`"obligation":"${first.id}"`);
 });
