@@ -70,6 +70,11 @@ export async function payments(rig, contender, count, width) {
   return { invoices, perSecond: (1000 * count) / totalMs, medianMs: median(eachMs) };
 }
 
+/** Temporal processes each workflow task's timeouts up to 10 s later, which must not fall into the next timing. */
+export function letTemporalSettle() {
+  return sleep(10_000);
+}
+
 export async function until(what, holds, withinMs = 900_000) {
   for (const untilMs = Date.now() + withinMs; !(await holds()); await sleep(500)) {
     if (Date.now() > untilMs) throw new Error(`Gave up waiting for ${what}.`);

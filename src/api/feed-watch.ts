@@ -1,7 +1,7 @@
 /** Serves every long poll with one query, since the change may come from another process or machine. */
 import { feedHeads } from '../ledger/feed.js';
 import type { Ledger } from '../ledger/tables.js';
-import { FEED_POLL_MS } from '../model/limits.js';
+import { FEED_POLL_MS, FEED_POLL_WITH_BELL_MS } from '../model/limits.js';
 import type { Principal } from '../model/principal.js';
 import type { ApiContext } from '../operations/context.js';
 import { principalKey } from './admission.js';
@@ -27,7 +27,7 @@ export function watchFeeds(ledger: Ledger, stopping: AbortSignal): ApiContext['a
     for (const { agent, position, done } of waiters) if ((positions.get(principalKey(agent)) ?? 0) > position) done();
   }
 
-  const poll = setInterval(() => void look(), FEED_POLL_MS).unref();
+  const poll = setInterval(() => void look(), ledger.bell ? FEED_POLL_WITH_BELL_MS : FEED_POLL_MS).unref();
   stopping.addEventListener('abort', () => clearInterval(poll));
   ledger.bell?.listen(() => void look(), stopping);
 

@@ -109,8 +109,9 @@ export const SWEEP_PATIENCE_MS = 500;
 export const MAX_QUEUED_SUCCESSIONS = 1000;
 export const SWEEP_GRACE_MS = 5 * SECOND;
 export const MAX_SWEEP_BACKOFF_MS = 10 * MINUTE;
-/** How soon a long poll learns of a change where the ledger has no bell. */
+/** How soon a long poll learns of a change for which no bell rang. */
 export const FEED_POLL_MS = 50;
+export const FEED_POLL_WITH_BELL_MS = 250;
 export const MAX_POLL_WAIT_MS = MINUTE;
 export const PAGE_SIZE = 100;
 export const MAX_HISTORY_EVENTS = 2000;

@@ -16,6 +16,8 @@ import type { Context } from './context.js';
 /** These change nothing that the workflow does, so they never enter its history. */
 const QUIET: readonly EventType[] = ['refused', 'noted', 'reported'];
 
+const ON_ITS_WAY: readonly EventType[] = ['acted', 'claimed', 'replied'];
+
 /** A succession goes ahead of whatever is merely overdue. */
 export const FIRST_IN_SWEEP = 0;
 
@@ -76,6 +78,11 @@ function sweepTimes(log: Log, view: View, delivery: Delivery): Pick<Index, 'due_
   };
 }
 
+/** An act on its way, and a discharge, ask nothing of any agent. They reach it with its next news, or the next poll. */
+function mayBeUrgent({ state, added }: Log): boolean {
+  return state.status !== 'DISCHARGED' && added.some(({ event }) => !ON_ITS_WAY.includes(event.type));
+}
+
 /** Runs a transaction, and once it is committed, reports the logs that `work` has listed. */
 export async function transaction<T>(
   context: Context,
@@ -86,7 +93,7 @@ export async function transaction<T>(
     return { result: await work(db, logs), touched: logs };
   });
   const changed = touched.filter(({ added }) => added.length > 0);
-  if (changed.length > 0) context.ledger.bell?.ring();
+  if (changed.some(mayBeUrgent)) context.ledger.bell?.ring();
   for (const { state, added } of changed) context.onAppended?.(state, added);
   return { result, touched };
 }

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { startBaseline, startSurety } from '../contenders.js';
 import { startDbos } from '../dbos/contender.js';
-import { alternate, AT_A_TIME, median, payments, ratios, spread } from '../timing.js';
+import { alternate, AT_A_TIME, letTemporalSettle, median, payments, ratios, spread } from '../timing.js';
 
 const PER_ROUND = { together: 192, alone: 25 };
 
@@ -23,7 +23,11 @@ export async function job(rig, { rounds, dbos }) {
   const [surety, baseline] = await Promise.all([startSurety(rig), startBaseline(rig)]);
   const contenders = [surety, baseline, ...baseline.variants, ...(dbos ? [await startDbos(rig)] : [])];
   for (const contender of contenders) await payments(rig, contender, PER_ROUND.together, AT_A_TIME);
-  const together = await alternate(rounds, contenders, (it) => payments(rig, it, PER_ROUND.together, AT_A_TIME));
+  const together = await alternate(rounds, contenders, async (it) => {
+    await letTemporalSettle();
+    return payments(rig, it, PER_ROUND.together, AT_A_TIME);
+  });
+  await letTemporalSettle();
   const alone = await alternate(rounds, contenders, (it) => payments(rig, it, PER_ROUND.alone, 1));
   const rates = together.map((figures) => figures.map(({ perSecond }) => perSecond));
   const latencies = alone.map((figures) => figures.map(({ medianMs }) => medianMs));

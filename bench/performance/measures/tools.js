@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { checkProof } from '../../../dist/proof/index.js';
 import { BIN, startSurety } from '../contenders.js';
 import { waiting } from '../job.js';
-import { alternate, payments, ratios, spread, timed, untilGiven } from '../timing.js';
+import { alternate, letTemporalSettle, payments, ratios, spread, timed, untilGiven } from '../timing.js';
 
 const EVENTS = 100;
 
@@ -36,8 +36,9 @@ export async function proof(rig, { rounds }) {
       const checked = checkProof(exported, keys);
       if (!checked.ok) throw new Error(checked.message);
     });
-  await alternate(2, ids, exportAndCheck);
-  const [long, short] = await alternate(rounds, ids, exportAndCheck);
+  await letTemporalSettle();
+  await alternate(5, ids, exportAndCheck);
+  const [long, short] = await alternate(3 * rounds, ids, exportAndCheck);
   return [
     [
       'Export and check a proof with 10 times the events',

@@ -49,3 +49,24 @@ test('with no bell, a long poll learns of it at the next look', async () => {
   jest.advanceTimersByTime(FEED_POLL_MS);
   expect(await answered).toBe('answered');
 });
+
+test('the bell rings for a grant and a fence, and not for an act that goes through', async () => {
+  const world = await createWorld();
+  cleanUps.push(world.close);
+  let rings = 0;
+  world.ledger.bell = { ring: () => void (rings += 1), listen: () => undefined };
+  async function ringsDuring(work: () => Promise<unknown>) {
+    rings = 0;
+    await work();
+    await world.run();
+    return rings > 0;
+  }
+  await world.apply(onboarding('vendors'));
+  const agent = await world.addAgent('a', ['vendors']);
+
+  expect(await ringsDuring(() => world.start('o', 'vendors'))).toBe(true);
+  expect(await ringsDuring(() => agent.act('o', 'create'))).toBe(false);
+  expect((await world.status('o')).status).toBe('DISCHARGED');
+  await world.start('p', 'vendors');
+  expect(await ringsDuring(() => world.must('setStanding', { name: 'a', change: 'quarantine' }))).toBe(true);
+});
