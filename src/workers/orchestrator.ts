@@ -46,12 +46,13 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
       stickyQueueScheduleToStartTimeout: '1s',
     }),
     async close() {
+      await stopBacklog();
       await writers.close();
       await context.close();
     },
   });
   const stopBacklog = serveBacklog(context);
-  return { stop: () => stopBacklog().then(() => worker.stop()) };
+  return worker;
 }
 
 /** Setting one that the namespace lacks would stall every run. A query needs no operator rights, and fails on an unknown name. */
