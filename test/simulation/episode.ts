@@ -191,7 +191,9 @@ class Episode {
       for (const id of oracle.open()) {
         insist(round < MAX_REMEDIES, 'nothing is dropped', id, 'doing what its blockers say does not end it');
         const status = await scene.world.status(id);
-        for (const blocker of trueBlockers(scene, oracle, status)) await remedy(scene, oracle, status, blocker);
+        // One step can show two blockers, and is dealt with once.
+        const blockers = new Map(trueBlockers(scene, oracle, status).map((it) => [it.step ?? it.code, it]));
+        for (const blocker of blockers.values()) await remedy(scene, oracle, status, blocker);
         await oracle.check();
       }
       await this.settle();

@@ -90,6 +90,8 @@ export class People {
       const { revision } = proposal;
       const key = `${id} ${commitment} ${revision}`;
       if (this.scene.strikes('operators') || (this.answered.has(key) && !this.scene.calm)) continue;
+      // An obligation that is ending takes no answer, however often it is sent.
+      if (this.answered.has(key) && (await this.scene.world.state(id)).ending) continue;
       this.answered.add(key);
       const answer = this.scene.strikes('operators') ? 'reject' : 'accept';
       this.post.send(buyer, 'answer', { id, commitment, revision, answer });
