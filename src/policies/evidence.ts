@@ -22,6 +22,10 @@ import { checkFields, fromText } from './fields.js';
 import { meets } from './kernel/conditions.js';
 import { digest } from './kernel/digest.js';
 import { bind, expiresAtMs, obligationFacts } from './kernel/facts.js';
+import { allNeeds, isWithdrawn, missingEvidence } from './kernel/needs.js';
+import { mayStand, ownSteps, specOf } from './kernel/steps.js';
+import { tellOperators } from './planning/notices.js';
+import { remedies } from './planning/remedies.js';
 import { knownValues } from './vault.js';
 import { quoted } from './wording.js';
 
@@ -57,6 +61,11 @@ export function decideEvidence(state: State, message: CallInput<'submitEvidence'
   }
   // Without a `messageId`, the same fields again are the only way to renew. With one, they are a late retry.
   const renews = isCurrent && message.messageId === undefined && nowMs >= expiresAtMs(state, evidence);
+  // It is a late retry or a correction back, and a wrong guess would pay on what its source no longer says.
+  if (earlier && !isCurrent && message.messageId === undefined) {
+    const again = 'To go back to them, send a new "messageId".';
+    return refused(refuse('STALE', `These fields of "${spec.id}" came before, and have been replaced. ${again}`));
+  }
   if (earlier && !renews) return { drafts: [], refusal: earlier.holds ? undefined : unmet(spec) };
   const refusal = spec.from === HOLDER ? holderRefusal(state, message) : endedRefusal(state);
   if (refusal) return refused(refusal);
@@ -100,6 +109,19 @@ function sourceFor(
       `"${state.id}" has no evidence "${evidence}". It has ${quoted(specs.map(({ id }) => id))}.`,
     );
   return refuse('FORBIDDEN', `Only "${spec.from}" can submit "${evidence}". Use that principal's token.`);
+}
+
+/** Evidence that is taken back too late to hold anything up raises no blocker, although a step went out on it. */
+export function lateWithdrawals(state: State, nowMs: number): Draft[] {
+  return state.evidence.filter(isWithdrawn).flatMap((evidence) => {
+    const id = `withdrawn:${evidence.id}:${String(evidence.losses)}`;
+    if (state.ending || state.raised.includes(id) || missingEvidence(state, nowMs).includes(evidence)) return [];
+    const sent = ownSteps(state).filter(
+      (step) => step.effects.some(mayStand) && allNeeds(state.definition, [specOf(state, step)]).has(evidence.id),
+    );
+    const message = `The evidence "${evidence.id}" no longer holds, but ${quoted(sent.map((it) => it.id))} went out on it. Nothing is undone by itself.`;
+    return sent.length > 0 ? [tellOperators(id, message, remedies(state.id).why.next)] : [];
+  });
 }
 
 function unmet(spec: EvidenceSpec): Refusal {

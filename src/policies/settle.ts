@@ -3,6 +3,7 @@ import { OWN_ACTION, SYSTEM, type Append, type Draft } from '../model/events.js'
 import type { State } from '../model/state.js';
 import { renewReceipt } from './changes.js';
 import { end } from './endings.js';
+import { lateWithdrawals } from './evidence.js';
 import { skipping } from './jobs.js';
 import { commitmentConsequence } from './keeping.js';
 import {
@@ -25,7 +26,18 @@ import { holdCall } from './tools.js';
 
 type Rule = (state: State, all: Standing[], nowMs: number) => Draft[];
 
-const RULES: Rule[] = [adoption, receipt, expiry, skipping, holdCall, voiding, commitments, windingUp, discharge];
+const RULES: Rule[] = [
+  adoption,
+  receipt,
+  expiry,
+  withdrawals,
+  skipping,
+  holdCall,
+  voiding,
+  commitments,
+  windingUp,
+  discharge,
+];
 const RULES_AND_ALARMS = [...RULES, alarms];
 
 /** Far above what any state leads to; reaching it means that a rule does not remove its own cause. */
@@ -65,6 +77,10 @@ function expiry(state: State, _all: Standing[], nowMs: number): Draft[] {
   return state.evidence
     .filter((evidence) => evidence.current?.holds && !evidence.current.lost && nowMs >= expiresAtMs(state, evidence))
     .map(({ id }) => ({ type: 'evidence_expired', data: { evidence: id } }));
+}
+
+function withdrawals(state: State, _all: Standing[], nowMs: number): Draft[] {
+  return lateWithdrawals(state, nowMs);
 }
 
 /** Hands a step back to its agent when what it asked for can no longer go out. */

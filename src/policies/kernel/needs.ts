@@ -21,7 +21,7 @@ function letsOthersGo(state: State, step: StepState): boolean {
   return found(step.verdict, 'verdict').observedAtMs >= found(step.verifiedAtMs, 'time of verification') + recheckMs;
 }
 
-function isWithdrawn({ current }: EvidenceState): boolean {
+export function isWithdrawn({ current }: EvidenceState): boolean {
   return current !== undefined && (current.lost === 'revoked' || !current.holds);
 }
 

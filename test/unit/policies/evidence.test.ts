@@ -113,6 +113,42 @@ test('a late retry of a message does not renew evidence that has expired', async
   expect(await ready()).toHaveLength(1);
 });
 
+test.each([
+  [GOOD, { parcel: 'B', worth: 5 }],
+  [{ parcel: 'A', worth: 0 }, GOOD],
+])('evidence is bound: a source that goes back to %j is told that this needs a "messageId"', async (first, second) => {
+  const { world, submit } = await withSlip();
+  await submit(first);
+  await submit(second);
+  expect([await submit(first), (await world.events('p', 'evidence')).length]).toEqual(['STALE', 2]);
+  await submit(first, { messageId: 'back' });
+  expect((await world.state('p')).evidence[0].current.fields).toEqual(first);
+});
+
+test.each(['corrected', 'revoked'])(
+  'nothing is dropped: operators hear of evidence that is %s once nothing more needs it',
+  async (how) => {
+    const { world, clerk, submit, revoke, pay, status } = await withSlip(
+      {},
+      { step: { ...USING_SLIP, recheck: '1h' } },
+    );
+    await submit();
+    await pay();
+    await (how === 'revoked' ? revoke(clerk) : submit({ parcel: 'A', worth: 0 }));
+    expect(await world.notices()).toMatchObject([{ data: { message: expect.stringMatching(/"slip".*"pay"/) } }]);
+    await world.advance('2h');
+    expect([await status(), (await world.notices()).length]).toEqual(['DISCHARGED', 1]);
+  },
+);
+
+test('evidence that never held, and that no step needs any longer, is no news', async () => {
+  const step = { ...USING_SLIP, when: { 'input.amount': 6 } };
+  const steps = [payStep('paid', step), payStep('other', { id: 'other' })];
+  const { world, submit } = await withSlip({}, { definition: { steps } });
+  expect([await submit({ parcel: 'A', worth: 0 }), await world.blockers('p')]).toEqual(['EVIDENCE_UNMET', []]);
+  expect(await world.notices()).toEqual([]);
+});
+
 test('bad evidence, and evidence from anyone but its source, changes nothing', async () => {
   const evidence = [SLIP, { ...SLIP, id: 'own', from: 'agent' }, { ...SLIP, id: 'seal', from: 'notary' }];
   const { world, agent, submit } = await withSlip({}, { definition: { evidence } });
