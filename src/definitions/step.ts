@@ -71,7 +71,7 @@ const work = {
     .boolean()
     .optional()
     .describe(
-      'The effect only sets a state, and adds no record. This matters only in a contract without the effect key.',
+      'Whether the effect only sets a state, and adds no record. This matters only in a contract without the effect key.',
     ),
 };
 

@@ -21,6 +21,8 @@ export interface Survey {
   bindings: Values;
   readings: Reading[];
   growth: Growth[];
+  /** Whether the request itself says that it adds a record, where `growth` does not say to which list. */
+  creates: boolean;
   onlyOwn: boolean[];
   /** A salted digest, since records hold personal values and the log must not. */
   fingerprint: (value: Json) => string;
@@ -163,7 +165,7 @@ export function hasGained(survey: Survey, { state, marks }: Baseline): boolean {
 
 /** `own`: the marks of the records that an earlier verdict took for this effect's. */
 export function judgeByBaseline(observation: Observation & Survey, baseline: Baseline, own?: string[][]): Judgment {
-  const { contract, growth, readings, acknowledged, rejected, lagging } = observation;
+  const { contract, growth, creates, readings, acknowledged, rejected, lagging } = observation;
   if (!readings.every(({ ok }) => ok)) return judge(observation);
   const records = selected(observation);
   const marksOf = (clause: Clause, list: Json[]): string[] => list.map((it) => markOf(observation, clause, it));
@@ -187,7 +189,7 @@ export function judgeByBaseline(observation: Observation & Survey, baseline: Bas
   const unchanged =
     !grew && ((own !== undefined && rejected === true) || pictureOf(observation, records) === baseline.picture);
   // Where the request does not show whether it adds, records that have changed into the right state say that it sets.
-  const setsAfterAll = !grew && !unchanged && baseline.state === 'unmet' && !own?.flat().length;
+  const setsAfterAll = !creates && !grew && !unchanged && baseline.state === 'unmet' && !own?.flat().length;
   const adds = growth.map(
     (it, index) => it === 'must' || (it === 'may' && (grew ? fresh[index]?.length !== 0 : !setsAfterAll)),
   );

@@ -139,7 +139,7 @@ function claimFault(state: State, claim: Claim, atMs: number): string | undefine
   );
 }
 
-/** Released logs took only the effect's own operation for a repeat, as a step that only sets a state still does. */
+/** Released logs had fewer rules on what is a repeat and what absorbs one, as a step that only sets a state still has. */
 function withPlainRepeats(state: State): State {
   const steps = state.definition.steps.map((it) => ({ ...it, sets: true }));
   return { ...state, definition: { ...state.definition, steps } };

@@ -236,6 +236,25 @@ export function growthOf({ effect, contract, sets }: Work): Growth[] {
   return lists.map((list, index) => (grows[index] ? 'must' : list && !grows.includes(true) ? 'may' : 'no'));
 }
 
+/** Whether a POST is named after the list that a clause reads, as `/charges/ID/refund` is after `/refunds`. */
+export function postsTo(effect: Template, { count, read }: Clause): boolean {
+  const [made, listed] = [effect, read].map((it) => segmentsOf(it).at(-1)?.replace(/s$/, ''));
+  const isPlain = effect.method === 'POST' && read.method !== 'POST' && read.record === undefined;
+  return count > 0 && isPlain && made === listed && made?.includes('*') === false;
+}
+
+/** Whether a request that may add a record plainly does, so that no change in an older record can be its effect. */
+export function plainlyAdds({ effect, contract, sets }: Work): boolean {
+  const names = [
+    ...segmentsOf(effect).slice(-1),
+    ...(mutationsOf(effect) ?? []),
+    ...transactionOf(effect).flatMap(routinesOf),
+    ...NAMING.map((name) => textOf(effect[name])),
+  ];
+  const creates = names.some((it) => /create|insert/.test(it) && !/update|upsert/.test(it));
+  return sets === false || creates || contract.some((it) => postsTo(effect, it));
+}
+
 /** Whether a clause asks for a value to have moved since a before-reading, as a balance does. */
 export function asksForMove({ expect }: Clause): boolean {
   return expect.some((it) => comparesBefore(it) && (it.op !== 'eq' || (it.plus ?? it.minus) !== undefined));

@@ -10,7 +10,7 @@ import { addFacts, bind, stepFacts } from './facts.js';
 import { jobRecovery } from './jobs.js';
 import { asksOnlyForKey } from './operation.js';
 import { mapValues, referencesIn } from './references.js';
-import { isRepeat, isSameEndpoint, serves } from './repeats.js';
+import { isRepeat, isSameEndpoint, keepsKey, serves } from './repeats.js';
 import {
   KEY_EXPIRY_MARGIN_MS,
   MAX_ACTS_PER_STEP,
@@ -123,7 +123,8 @@ function mayRepeat(step: StepState, spec: Step, repair: Repair, nowMs: number): 
     return false;
   const taken = step.effects.filter((it) => it !== original && it.key === original.key && mayStand(it));
   const repeats = [repair, ...taken.map(({ action }) => mustFind(spec.repairs, action))];
-  if (repeats.every((it) => isSameEndpoint(spec, it)) && isAbsorbed(step, original, nowMs)) return true;
+  const areAlike = repeats.every((it) => isSameEndpoint(spec, it) && keepsKey(spec, it));
+  if (areAlike && isAbsorbed(step, original, nowMs)) return true;
   // An earlier repeat may have put the key where the read does not look.
   return taken.length === 0 && asksOnlyForKey(spec);
 }

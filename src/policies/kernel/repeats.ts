@@ -1,8 +1,9 @@
 /** Whether a repair would make a step's effect a second time. Where that does not show, it would. */
 import type { Repair, Template, Work } from '../../model/definition.js';
 import type { Verdict } from '../../model/finding.js';
-import { isList, isSameOperation, onlySets, segmentsOf } from './operation.js';
-import { asText, referencesIn } from './references.js';
+import { isObject, type Json } from '../../model/json.js';
+import { isList, isSameOperation, onlySets, postsTo, segmentsOf } from './operation.js';
+import { asText, KEY, referencesIn } from './references.js';
 
 /** Without their roots, since a repair has `args.amount` or `original.args.amount` for the effect's `input.amount`. */
 function valuesIn(part: unknown): string[] {
@@ -18,6 +19,13 @@ function restates({ effect, contract }: Work, repair: Template): boolean {
   return !amends && content.length > 0 && content.every((name) => again.includes(name));
 }
 
+/** Whether a repair is meant to make a missing effect, and sends the very same whatever has been found. */
+function startsAfresh(repair: Repair): boolean {
+  return (
+    repair.for.includes('absent') && !referencesIn(repair.effect).some((name) => /^(?:args|observed)\./.test(name))
+  );
+}
+
 /** A PUT only sets a record that exists. In a list that the step neither writes nor reads, it makes one. */
 function putsElsewhere({ effect, contract }: Work, repair: Template): boolean {
   const segments = segmentsOf(repair);
@@ -29,13 +37,15 @@ function putsElsewhere({ effect, contract }: Work, repair: Template): boolean {
 /** A repair under another name is known by the failure that it answers, and by what it sends. */
 export function isRepeat(work: Work, repair: Repair, reason: Verdict['reason'] | undefined): boolean {
   if (isSameOperation(work.effect, repair.effect)) return true;
-  if (work.sets === true || onlySets(work.effect)) return false;
+  if (work.sets === true) return false;
+  // A PUT can make a record too, and a filter can hide it in its list.
+  if (onlySets(work.effect)) return reason === 'absent' && work.contract.some((it) => postsTo(repair.effect, it));
   const makes = !onlySets(repair.effect) || putsElsewhere(work, repair.effect);
   // Whatever brings about a record that is missing has made one.
   if (reason === 'absent') return makes || work.contract.some((it) => isList(it, work.effect));
   // The missing half of an effect may well take the same values as the first.
   if (reason === 'partial' && !serves(repair, 'absent')) return false;
-  return makes && restates(work, repair.effect);
+  return makes && (restates(work, repair.effect) || (reason !== 'partial' && startsAfresh(repair)));
 }
 
 export function serves(repair: Repair, reason: Repair['for'][number]): boolean {
@@ -51,4 +61,19 @@ export function asTheStep(text: string): string {
 export function isSameEndpoint({ effect }: Work, { effect: repair }: Repair): boolean {
   const addressOf = ({ method = '', path = '' }: Template): string => asTheStep(asText([method, path]));
   return addressOf(effect) === addressOf(repair) && (effect.method === 'PUT' || isSameOperation(effect, repair));
+}
+
+/** Where a request has the key, and in what text. The order of a list, such as SQL's parameters, says nothing. */
+function placesOfKey(part: Json, at = ''): string[] {
+  if (Array.isArray(part)) return part.flatMap((it) => placesOfKey(it, at));
+  if (isObject(part))
+    return Object.entries(part).flatMap(([name, it]) => placesOfKey(it, `${at}/${name.toLowerCase()}`));
+  const text = asTheStep(asText(part));
+  return referencesIn(text).includes(KEY) ? [`${at}=${text}`] : [];
+}
+
+/** Nothing says in which field a provider looks for the key, so a boundary absorbs only a repeat that has it in each. */
+export function keepsKey({ effect, sets }: Work, repair: Repair): boolean {
+  const kept = placesOfKey(repair.effect);
+  return sets === true || placesOfKey(effect).every((it) => kept.includes(it));
 }

@@ -1,7 +1,13 @@
 /** What the kernel reads off a template, and how records with no key are told apart. */
 import { expect, test } from '@jest/globals';
 import { baselineOf, judgeByBaseline } from '../../../src/policies/baseline.js';
-import { asksOnlyForKey, growthOf, isSameOperation, onlySets } from '../../../src/policies/kernel/operation.js';
+import {
+  asksOnlyForKey,
+  growthOf,
+  isSameOperation,
+  onlySets,
+  plainlyAdds,
+} from '../../../src/policies/kernel/operation.js';
 import { isRepeat, isSameEndpoint } from '../../../src/policies/kernel/repeats.js';
 import { nextInTurn, turnHold } from '../../../src/policies/turns.js';
 
@@ -165,6 +171,18 @@ test.each([
   [{ branch: 'main', to: 'abc' }, [{ branch: 'main' }], ['no']],
 ])('the effect %j makes the reads %j grow: %j', (effect, reads, expected) => {
   expect(growthOf({ effect, contract: reads.map((read) => clause(read)) })).toEqual(expected);
+});
+
+test.each([
+  [post('/charges/${input.id}/refunds'), { path: '/refunds' }, true],
+  [post('/refunds/${input.id}'), { path: '/refunds/${input.id}' }, false],
+  [post('/subscriptions.renew'), { path: '/subscriptions.list' }, false],
+  [post('/users/create_or_update'), { path: '/users' }, false],
+  [{ graphql: { query: 'mutation { refundCreate { id } }' } }, {}, true],
+  [{ tool: 'create_refund' }, { tool: 'list_refunds' }, true],
+  [sql('SELECT insert_refund($1)'), sql('SELECT a FROM refunds'), true],
+])('the effect %j plainly adds to %j: %s', (effect, read, expected) => {
+  expect(plainlyAdds({ effect, contract: [clause(read)] })).toBe(expected);
 });
 
 const paid = { amount: 5 };

@@ -45,6 +45,25 @@ describe('a step that adds', () => {
     },
   );
 
+  test.each([
+    ['by its noun', '/v1/transfer', {}],
+    ['by a verb', '/v1/transfers.create', {}],
+    ['as the definition says', '/v1/pay', { sets: false }],
+  ])('no self-certification: an older record that settles is not one that is added %s', async (_, path, more) => {
+    const it = await startPayment(
+      transfer({
+        effect: { method: 'POST', path, json: { payee: 'acme', amount: AMOUNT } },
+        contract: [{ read: list('transfers'), where: { payee: 'acme', status: 'paid' }, expect: { amount: AMOUNT } }],
+        ...more,
+      }),
+    );
+    it.provider.insert('transfers', { id: 'yesterday', payee: 'acme', amount: 50, status: 'pending' });
+    await it.act();
+    it.provider.update('transfers', 'yesterday', { status: 'paid' });
+    await it.world.advance('1h');
+    expect([await it.proven(), await it.alarms()]).toEqual(['OPEN', ['VERIFICATION_FAILED']]);
+  });
+
   test('two new records are a duplicate', async () => {
     const it = await withOlderRecord();
     await it.pay('two-records');

@@ -35,6 +35,39 @@ test.each([
   expect([paid(it), await it.alarms()]).toEqual([1, ['VERIFICATION_FAILED']]);
 });
 
+test.each([
+  ['a header', { headers: { 'Request-Id': KEY } }, {}],
+  ['a field', { json: { amount: AMOUNT, reference: KEY, request: KEY } }, { json: { ...AGAIN, request: `${KEY}-2` } }],
+])('at most one effect: no boundary absorbs a repeat that does not keep the key in %s', async (_, first, again) => {
+  const repairs = [{ id: 'again', for: ['absent'], effect: { ...post('transfers'), ...again } }];
+  const step = { ...FILTERED, effect: { ...FILTERED.effect, ...first }, repairs };
+  const it = await startPayment(payment(step), { boundary: { ttl: '24h' } });
+  // The provider looks for the key where the repeat does not have it, and so takes that for a new request.
+  await it.pay(PENDING);
+  await it.world.advance('1m');
+  it.provider.truth('transfers', { boundary: { kind: 'none' } });
+  if (await it.directive()) await it.act({ action: 'again' });
+  expect([paid(it), await it.alarms()]).toEqual([1, ['VERIFICATION_FAILED']]);
+});
+
+test('at most one effect: a POST does not make again what a PUT has made and a filter hides', async () => {
+  const effect = { ...FILTERED.effect, method: 'PUT', path: '/v1/transfers/${obligation.id}' };
+  const repairs = [{ id: 'again', for: ['absent'], effect: post('transfers') }];
+  const it = await startPayment(payment({ ...FILTERED, effect, repairs }));
+  await it.pay(PENDING);
+  if (await it.directive()) await it.act({ action: 'again' });
+  expect([paid(it), await it.alarms()]).toEqual([1, ['VERIFICATION_FAILED']]);
+});
+
+test('at most one effect: the request that makes a missing effect does not go out for a wrong one', async () => {
+  const effect = post('wires', { invoice: '${obligation.id}', reference: '${original.key}' });
+  const repairs = [{ id: 'again', for: ['absent', 'mismatch'], effect }];
+  const it = await startPayment(payment({ ...BY_KEY, repairs }));
+  await it.pay(WRONG);
+  if (await it.directive()) await it.act({ action: 'again' });
+  expect([paid(it), await it.alarms()]).toEqual([1, ['VERIFICATION_FAILED']]);
+});
+
 test('at most one effect: so does a repair through another connector to the same system', async () => {
   const world = await createWorld({ config: { connectors: { bank: memoryConnector(), spare: memoryConnector() } } });
   const repairs = [{ id: 'again', for: ['absent'], connector: 'spare', effect: post('wires') }];
@@ -106,6 +139,19 @@ test('proofs stand alone: a repair that an earlier release did not take for a re
   // With `sets`, the gate lets it out under a key of its own, as that release did for any step.
   const it = await startPayment(payment({ ...BY_KEY, sets: true, repairs }));
   await it.pay('write-nothing');
+  await it.act({ action: 'again' });
+  const events = await it.world.events(ID);
+  const opened = fold(events.slice(0, 1));
+  opened.definition = { ...opened.definition, steps: [{ ...opened.definition.steps[0], sets: undefined }] };
+  expect([audit(events, opened).fault, paid(it)]).toEqual([undefined, 1]);
+});
+
+test('proofs stand alone: so does a repeat that an earlier release took to be absorbed', async () => {
+  const effect = { ...FILTERED.effect, headers: { 'Request-Id': KEY }, json: { ...FILTERED.effect.json, tags: [KEY] } };
+  const repairs = [{ id: 'again', for: ['absent'], effect: post('transfers') }];
+  const it = await startPayment(payment({ ...FILTERED, effect, sets: true, repairs }), { boundary: { ttl: '24h' } });
+  await it.pay('write-nothing', 'write-nothing');
+  await it.world.advance('1m');
   await it.act({ action: 'again' });
   const events = await it.world.events(ID);
   const opened = fold(events.slice(0, 1));
