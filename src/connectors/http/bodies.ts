@@ -15,20 +15,20 @@ const NOT_RECORDS = /^_?(?:links?|warnings?|extensions)$/i;
 
 export function contentOf(
   bytes: Buffer,
+  json: Json | undefined,
   headers: IncomingHttpHeaders,
   read: HttpRead,
 ): { body: Json; records: Json[] } | FailedReading {
   const as = read.method === 'HEAD' ? 'headers' : read.as;
-  const text = as === 'base64' ? bytes.toString('base64') : as === 'headers' ? '' : utf8(bytes);
   if (as !== undefined) {
+    const text = as === 'base64' ? bytes.toString('base64') : as === 'headers' ? '' : utf8(bytes);
     if (text === undefined) return unreadable('The reply is not text in UTF-8. Read it with "as: base64".');
     return decoded(null, [{ headers: plainHeaders(headers), ...(as !== 'headers' && { [as]: text }) }], read);
   }
-  const body = text === undefined ? undefined : parseExactJson(text.replace(/^\uFEFF/, ''));
-  if (body === undefined)
+  if (json === undefined || !isUtf8(bytes))
     return unreadable('The reply is not JSON in UTF-8, gives a key two values, or has too many parts.');
-  const records = recordsOf(body, read);
-  return Array.isArray(records) ? decoded(body, records, read) : records;
+  const records = recordsOf(json, read);
+  return Array.isArray(records) ? decoded(json, records, read) : records;
 }
 
 function utf8(bytes: Buffer): string | undefined {

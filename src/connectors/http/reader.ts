@@ -1,4 +1,5 @@
 import type { Reader, Reading, ReadOptions } from '../../model/connector.js';
+import type { Json } from '../../model/json.js';
 import { MAX_PAGES, MAX_RESPONSE_BYTES } from '../../model/limits.js';
 import { askedWaitMs, errorOfRead, isLimited, type ReplyRule } from '../../policies/replies.js';
 import { httpRead, type HttpRead } from '../../schemas/connector-http.js';
@@ -41,8 +42,9 @@ async function readPages(endpoint: Endpoint, read: HttpRead, options: ReadOption
     if (pages.length > 0) await beforeNext?.();
     const answer = await endpoint.line.exchange(request, bytesLeft, signal, beforeNext);
     if (!answer.answered) return unreachable(`No reply (${answer.cause}).`);
-    const declared = declaredError(answer, read, endpoint.replies);
-    const page = pageOf(request.url, answer, read, declared);
+    const reply = parse(answer, read, endpoint.replies);
+    const { declared } = reply;
+    const page = pageOf(request.url, reply, read);
     if ('ok' in page) {
       if (answer.status !== 200 || declared || page.detail === ERROR_IN_200)
         onError?.(typeof answer.body === 'string' ? '' : redactor(endpoint.line.credentials())(answer.body.toString()));
@@ -61,17 +63,20 @@ async function readPages(endpoint: Endpoint, read: HttpRead, options: ReadOption
   return unreadable(`The list has more than ${MAX_PAGES} pages. Narrow the query, or ask for larger pages.`);
 }
 
-type Declared = ReturnType<typeof errorOfRead>;
+/** `declared` is the error that the connector's `replies` find in it. */
+type Parsed = Answer & { json?: Json; declared?: ReturnType<typeof errorOfRead> };
 
 /** A stored file, and a record with an id, may hold whatever an error does. */
-function declaredError({ status, headers, body }: Answer, { as }: HttpRead, rules: ReplyRule[] | undefined): Declared {
-  if (!rules || (status === 200 && as !== undefined)) return undefined;
+function parse(answer: Answer, { as }: HttpRead, rules: ReplyRule[] | undefined): Parsed {
+  const { status, headers, body } = answer;
+  if (status === 200 ? as !== undefined : !rules) return answer;
   const json = typeof body === 'string' ? undefined : parseExactJson(new TextDecoder().decode(body));
-  return status === 200 && hasId(json) ? undefined : errorOfRead({ status, headers, json }, rules);
+  if (!rules || (status === 200 && hasId(json))) return { ...answer, json };
+  return { ...answer, json, declared: errorOfRead({ status, headers, json }, rules) };
 }
 
-function pageOf(url: URL, answer: Answer, read: HttpRead, declared: Declared): Page | FailedReading {
-  const { status, headers, body: bytes } = answer;
+function pageOf(url: URL, reply: Parsed, read: HttpRead): Page | FailedReading {
+  const { status, headers, body: bytes, json, declared } = reply;
   const said = { status, headers, text: status === 200 ? undefined : bytes.toString() };
   if (status >= 500 || status === 408 || status === 429 || isLimited(said) || declared === 'unsent') {
     const retryAfterMs = askedWaitMs(said, Date.now());
@@ -88,6 +93,6 @@ function pageOf(url: URL, answer: Answer, read: HttpRead, declared: Declared): P
   if (declared) return { ...unreadable(ERROR_IN_200), ...(declared === 'rejected' && { unfit: true }) };
   if (bytes === 'cut short') return unreachable('The reply was cut short.');
   if (bytes === 'too large') return unreadable(`The list is over ${MAX_RESPONSE_BYTES} bytes. Narrow the query.`);
-  const content = contentOf(bytes, headers, read);
+  const content = contentOf(bytes, json, headers, read);
   return 'ok' in content ? content : { url, headers, ...content, bytes: bytes.length };
 }
