@@ -1,6 +1,7 @@
 /** The calls that Surety opens for a job by itself: one for each item, and the undos of a job that is given up. */
 import { commit } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
+import { digestForms } from '../calls/digests.js';
 import { makeCall, toolNamed } from '../calls/job-calls.js';
 import { lookUpValues, reversersOf, wasUndone } from '../calls/once.js';
 import { lockNames, takeNames } from '../calls/second-undo.js';
@@ -150,7 +151,8 @@ async function whatChanged(context: Context, db: Db, call: Log): Promise<string 
     input,
   );
   if (once && (!taking.ok || taking.value.taker?.row.id !== state.id)) return 'a later call has undone or replaced it';
-  for (const other of await reversersOf(context, db, state, state.definition, call, input)) {
+  const formsOf = await digestForms(context, db);
+  for (const other of await reversersOf(context, db, state, formsOf, state.definition, call, input)) {
     const undone = await wasUndone(context, db, state, other);
     if (mayReverse(other, footprintOf(state, nowMs)) && !(undone.ok && undone.value))
       return `the call "${other.id}" may have undone it, or may yet`;

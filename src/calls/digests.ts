@@ -12,7 +12,7 @@ import type { Context } from './context.js';
 const MIN_SECRET_LENGTH = 32;
 
 /** The forms under which a digest may be in the ledger. The last is the one for personal values. */
-type Forms = (digest: string) => string[];
+export type Forms = (digest: string) => string[];
 
 /** @throws InputError unless this role has the ledger's secret. Without it, values that are taken would look free. */
 export async function digestForms({ config }: Pick<Context, 'config'>, db: Db): Promise<Forms> {

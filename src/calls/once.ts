@@ -23,7 +23,7 @@ import {
 } from '../policies/once.js';
 import { deletedOutcome, deletedView, describeEnding } from '../views/deleted.js';
 import type { Context } from './context.js';
-import { digestForms } from './digests.js';
+import { digestForms, type Forms } from './digests.js';
 import { secondUndoRefusal } from './second-undo.js';
 import { findUndo, footprint, loadTaker, reverserBy } from './takers.js';
 
@@ -68,7 +68,7 @@ export async function lookUpValues(
   const [earlier, nowMs] = [footprint(last), last instanceof Log ? last.nowMs : context.now()];
   const free = hasFreedValues(earlier, once, nowMs)
     ? succeed(true)
-    : await isTakenBack(context, db, scope, definition, last, input);
+    : await isTakenBack(context, db, scope, formsOf, definition, last, input);
   if (!free.ok) return free;
   if (!free.value) return succeed(last instanceof Log ? { ...taking, taker: last } : { ...taking, deleted: last });
   return (
@@ -102,13 +102,14 @@ async function isTakenBack(
   context: Context,
   db: Db,
   scope: Scope,
+  formsOf: Forms,
   mine: Definition,
   earlier: Log | Deleted,
   input: JsonObject,
 ): Promise<Outcome<boolean>> {
   const undone = await wasUndone(context, db, scope, footprint(earlier));
   if (!undone.ok || undone.value) return undone;
-  for (const later of await reversersOf(context, db, scope, mine, earlier, input)) {
+  for (const later of await reversersOf(context, db, scope, formsOf, mine, earlier, input)) {
     if (!reverses(later, footprint(earlier))) continue;
     const restored = await wasUndone(context, db, scope, later);
     if (!restored.ok) return restored;
@@ -138,6 +139,7 @@ export async function reversersOf(
   context: Context,
   db: Db,
   scope: Scope,
+  formsOf: Forms,
   mine: Definition,
   earlier: Log | Deleted,
   input: JsonObject,
@@ -148,7 +150,7 @@ export async function reversersOf(
     ...(await definitionsWith(db, scope.tenant, 'undoes')),
     ...(undone ? [undone.definition] : []),
   ]) {
-    const later = await reverserBy(context, db, scope, [mine, other], valuesOf(earlier, input), input);
+    const later = await reverserBy(context, db, scope, formsOf, [mine, other], valuesOf(earlier, input), input);
     if (later) reversers.push(later);
   }
   return reversers;

@@ -21,6 +21,7 @@ export async function lockNames(db: Db, call: Log): Promise<string[]> {
 
 /** Lets a tool that undoes a call find it, now that its job is undoing it. */
 export async function takeNames(context: Context, db: Db, call: Log, names: string[]): Promise<void> {
+  if (names.length === 0) return;
   const formsOf = await digestForms(context, db);
   for (const name of names) await take(db, call.row, formsOf(name));
 }
@@ -38,6 +39,7 @@ export async function secondUndoRefusal(
   const { tenant } = scope;
   const { name, partial, fits } = namingIn(scope, undoes, once, input);
   await lockValues(db, name);
+  // Read again under this lock: its last holder may have been the first with a secret.
   const formsOf = await digestForms(context, db);
   for (const each of [name, ...partial]) {
     const call = await loadTaker(context, db, tenant, formsOf(each));
@@ -49,7 +51,8 @@ export async function secondUndoRefusal(
     if (undo.status === 'OPEN')
       return refuse('NOT_READY', `"${undone.id}" is being undone by its job, in "${undo.id}", ${nothing}.`);
     const target = await latestDefinition(db, tenant, undoes.tool);
-    const latest = target && (await reverserBy(context, db, scope, [mine, target.definition], () => undefined, input));
+    const latest =
+      target && (await reverserBy(context, db, scope, formsOf, [mine, target.definition], () => undefined, input));
     if (hasFreedValues(undo, once, context.now()) || (latest && redoes(latest, undo))) continue;
     const was = undo.doneAtMs === undefined ? 'may have been' : 'has been';
     const advice = 'Do not try again or another way; tell the user.';

@@ -11,7 +11,7 @@ import type { Deleted, Footprint } from '../model/retention.js';
 import { footprintOf, reversingValues, valuesDigest, type Known, type Scope } from '../policies/once.js';
 import { undoIdOf } from '../policies/undoing.js';
 import type { Context } from './context.js';
-import { digestForms } from './digests.js';
+import type { Forms } from './digests.js';
 
 /** Takes values under their lock, in the last of their forms. */
 export async function take(db: Db, ref: Ref, forms: string[] = []): Promise<void> {
@@ -58,13 +58,14 @@ export async function reverserBy(
   context: Context,
   db: Db,
   scope: Scope,
+  formsOf: Forms,
   [mine, other]: [Definition, Definition],
   known: Known,
   input: JsonObject,
 ): Promise<Footprint | undefined> {
   const values = reversingValues(mine, other, known, input);
   if (!values || !other.once) return undefined;
-  const forms = (await digestForms(context, db))(valuesDigest(scope, other.kind, other.once, values));
+  const forms = formsOf(valuesDigest(scope, other.kind, other.once, values));
   const later = await loadTaker(context, db, scope.tenant, forms);
   return later && footprint(later);
 }
