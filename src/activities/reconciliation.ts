@@ -137,8 +137,10 @@ async function readEffects(
   for (const ref of await obligationsUsing(ledger, scope.source.connector, sinceMs)) {
     // SQLite answers without yielding, which would hold up heartbeats and verdicts.
     await new Promise(setImmediate);
-    const [entries, log] = [await readEntries(ledger, ref), await loadLog(ledger, ref, context)];
-    if (!log || !entries.some(({ event }) => event.type === 'claimed')) continue;
+    const entries = await readEntries(ledger, ref);
+    if (!entries.some(({ event }) => event.type === 'claimed')) continue;
+    const log = await loadLog(ledger, ref, context);
+    if (!log) continue;
     const { state, fault } = checkLog(entries, keys.keyring());
     if (fault !== undefined) {
       unsound += 1;

@@ -54,7 +54,8 @@ interface Case extends Books {
   looks: SecondLooks;
   mentioning: (name: string) => LedgerEffect[];
   undoing: (kind: string) => LedgerEffect[];
-  isListed: (id: string | undefined) => boolean;
+  /** The listed records that have this record's id. */
+  listedAs: (record: Json) => Listed[];
   isInSpan: (atMs: number) => boolean;
 }
 
@@ -62,14 +63,14 @@ export const NOTHING_COUNTED: Tally = { matched: 0, inFlight: 0, missing: 0, cha
 
 export function compare(books: Books, looks: SecondLooks = new Map()): Comparison {
   const { source, extent, listed, effects } = books;
-  const ids = new Set<string | undefined>(listed.map(({ id }) => id));
+  const withId = groupBy(listed, ({ id }) => [id]);
   const inHand: Case = {
     ...books,
     looks,
     pairs: pair(listed, effects, source.declared, looks),
     mentioning: groupBy(effects, ({ history }) => history?.mentions ?? []),
     undoing: groupBy(effects, ({ history }) => (history?.undoes ? [history.undoes.tool] : [])),
-    isListed: (id) => ids.has(id),
+    listedAs: (record) => withId(idOf(record, source.declared.id)),
     isInSpan: (atMs) => isWithin(atMs, { fromMs: extent.fromMs, toMs: extent.judgedToMs }),
   };
   const [strays, ours] = [compareRecords(inHand), compareEffects(inHand)];
@@ -152,12 +153,10 @@ function resultOf(effect: LedgerEffect, records: Listed[], inHand: Case): Result
 }
 
 function ofAbsent(effect: LedgerEffect, inHand: Case): Result {
-  const { source, extent, looks, isListed } = inHand;
+  const { source, extent, looks, listedAs } = inHand;
   if (laterChanges(effect, [], inHand).some(({ history }) => history?.removes)) return { is: 'elsewhere' };
   // What is listed and was not paired with this effect is another's.
-  const seen = (seenAgain(effect, source.declared, looks) ?? [])
-    .flat()
-    .filter((it) => !isListed(idOf(it, source.declared.id)));
+  const seen = (seenAgain(effect, source.declared, looks) ?? []).flat().filter((it) => listedAs(it).length === 0);
   if (seen.length === 0)
     return {
       is: 'missing',
@@ -201,12 +200,11 @@ function ofPresent(effect: LedgerEffect, records: Listed[], inHand: Case): Resul
 }
 
 /** A list may give its records in another shape than the contract's read does. */
-function holdsStill(effect: LedgerEffect, { source, looks, pairs, listed }: Case): boolean {
+function holdsStill(effect: LedgerEffect, { source, looks, pairs, listedAs }: Case): boolean {
   const seen = seenAgain(effect, source.declared, looks);
   if (!seen) return false;
   const isAnothers = (record: Json): boolean =>
-    effect.keyless &&
-    listed.some((it) => it.id === idOf(record, source.declared.id) && !pairs.effectsOf(it).includes(effect));
+    effect.keyless && listedAs(record).some((it) => !pairs.effectsOf(it).includes(effect));
   return effect.clauses.every(
     (clause, index) =>
       seen

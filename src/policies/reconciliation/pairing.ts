@@ -29,8 +29,8 @@ export class Pairs {
   }
 }
 
-export function groupBy<T>(items: T[], namesOf: (item: T) => string[]): (name: string) => T[] {
-  const groups = new Map<string, T[]>();
+export function groupBy<T>(items: T[], namesOf: (item: T) => string[]): (name: string | undefined) => T[] {
+  const groups = new Map<string | undefined, T[]>();
   for (const item of items) {
     for (const name of namesOf(item)) {
       const group = groups.get(name) ?? [];
