@@ -1,5 +1,6 @@
 /** Keeps what is on screen current: one long poll says that something has changed, and each screen reads again. */
 import { useEffect, useRef, useState } from 'preact/hooks';
+import type { Identity } from '../model/overview.js';
 import { call, pause, problemOf, type Problem } from './api.js';
 import { store } from './store.js';
 
@@ -67,6 +68,20 @@ export function useLive<T>(key: string, read: () => Promise<T>): Loading<T> {
   }, [key, tick]);
 
   return loaded.key === key ? loaded : {};
+}
+
+/** Parts of the page that read the same thing after the same change share one reading. */
+export function shared<T>(read: (me: Identity) => Promise<T>): (me: Identity) => Promise<T> {
+  let underWay: { me: Identity; tick: number; value: Promise<T> } | undefined;
+  return (me) => {
+    const tick = changes.get();
+    if (underWay?.me === me && underWay.tick === tick) return underWay.value;
+    const value = read(me).finally(() => {
+      if (underWay?.value === value) underWay = undefined;
+    });
+    underWay = { me, tick, value };
+    return value;
+  };
 }
 
 /** For a list that grows a page at a time, and keeps all of its pages current. */

@@ -3,12 +3,12 @@ import type { ApprovalRequest } from '../../model/answers.js';
 import { PAGE_SIZE } from '../../model/limits.js';
 import type { Identity, NeededRole, OwedEvidence, OwnCommitment } from '../../model/overview.js';
 import { call, gather, operates, oversees } from '../api.js';
-import { useLive, usePages } from '../live.js';
+import { shared, useLive, usePages } from '../live.js';
 import { Badge, Empty, Item, Loaded, More, Section, Time, Title, type View } from '../parts.js';
 import { linkToObligation } from '../place.js';
 import { label, sentence } from '../words.js';
 import { awaitsPeer } from './commitments.js';
-import { Findings } from './reconciliation.js';
+import { Findings, firstOpenFindings } from './reconciliation.js';
 
 const ROWS = 25;
 
@@ -19,13 +19,7 @@ interface Asked {
   confirmable: OwnCommitment[];
 }
 
-/** The count in the menu and the list are read at the same moment, and share one reading. */
-let reading: { me: Identity; asked: Promise<Asked> } | undefined;
-
-function askedOf(me: Identity): Promise<Asked> {
-  if (reading?.me !== me) reading = { me, asked: readAsked(me).finally(() => (reading = undefined)) };
-  return reading.asked;
-}
+const askedOf = shared(readAsked);
 
 async function readAsked({ role }: Identity): Promise<Asked> {
   const [approvals, commitments, evidence] = await Promise.all([
@@ -51,13 +45,17 @@ function sizeOf({ approvals, proposals, evidence }: Asked): number {
 }
 
 async function countFindings(me: Identity): Promise<number> {
-  return operates(me) ? (await call('findings', { state: 'open' })).open : 0;
+  return operates(me) ? (await firstOpenFindings(me)).open : 0;
 }
 
 export async function countNeeds(me: Identity): Promise<number> {
   if (oversees(me) && !operates(me)) return 0;
-  const stuck = operates(me) ? await call('counts', { needs: 'operator' }) : { total: 0 };
-  return (await countFindings(me)) + stuck.total + sizeOf(await askedOf(me));
+  const [stuck, findings, asked] = await Promise.all([
+    operates(me) ? call('counts', { needs: 'operator' }) : { total: 0 },
+    countFindings(me),
+    askedOf(me),
+  ]);
+  return stuck.total + findings + sizeOf(asked);
 }
 
 export function Inbox({ me }: { me: Identity }): View {

@@ -7,7 +7,7 @@ import { formatDuration } from '../../policies/time.js';
 import { call, gather, mayPause, operates, pause, problemOf } from '../api.js';
 import { ActionButton, ActionMenu, Receipt, type Action } from '../dialog.js';
 import { REASON } from '../inputs.js';
-import { useLive, usePages } from '../live.js';
+import { shared, useLive, usePages } from '../live.js';
 import {
   Badge,
   Empty,
@@ -31,8 +31,11 @@ const POLL_MS = 500;
 const MAX_POLLS = 60;
 const TONES = { clean: 'good', findings: 'bad', inconclusive: 'doubt' } as const;
 
+const readSources = shared(() => call('reconciliations', {}));
+export const firstOpenFindings = shared(() => call('findings', { state: 'open' }));
+
 export function Reconciliation({ me }: { me: Identity }): View {
-  const loading = useLive('sources', () => call('reconciliations', {}));
+  const loading = useLive('sources', () => readSources(me));
   return (
     <>
       <Title
@@ -87,10 +90,15 @@ function cellsOf({ name, connector, everyMs, paused, latest }: SourceReport, me:
 /** Shows nothing while there are none. */
 export function Findings({ me, state }: { me: Identity; state: 'open' | 'accounted' }): View {
   const [pages, more] = usePages(state);
-  const { value } = useLive(`findings/${state}`, () => gather((after) => call('findings', { state, after }), pages));
+  const isOpen = state === 'open';
+  const { value } = useLive(`findings/${state}`, () =>
+    gather(
+      (after) => (isOpen && after === undefined ? firstOpenFindings(me) : call('findings', { state, after })),
+      pages,
+    ),
+  );
   const findings = value?.pages.flatMap((page) => page.findings) ?? [];
   if (!value || findings.length === 0) return null;
-  const isOpen = state === 'open';
   return (
     <Section title={isOpen ? 'Found by reconciliation' : 'Accounted for'} lead={isOpen && <Advice me={me} />}>
       <Table
@@ -130,7 +138,7 @@ export function Findings({ me, state }: { me: Identity; state: 'open' | 'account
 }
 
 function Advice({ me }: { me: Identity }): View {
-  const sources = useLive('paused', () => call('reconciliations', {})).value?.sources ?? [];
+  const sources = useLive('paused', () => readSources(me)).value?.sources ?? [];
   const paused = [...new Set(sources.filter((it) => it.paused).map(({ connector }) => connector))];
   return (
     <>
