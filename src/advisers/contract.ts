@@ -1,7 +1,7 @@
 import type { Outcome } from '../model/codes.js';
 import type { AdviserConfig } from '../model/config.js';
 import { type JsonObject, own } from '../model/json.js';
-import { referencesIn } from '../policies/kernel/references.js';
+import { KEY, referencesIn } from '../policies/kernel/references.js';
 import { draft } from './draft.js';
 import { judgeProposal, namesIn, type StepDraft } from './step-draft.js';
 
@@ -21,7 +21,7 @@ export function proposeContract(config: AdviserConfig, target: StepDraft, hint?:
   const mustCapture = [...new Set(used)].map((reference) => reference.slice(prefix.length));
   // Fields go by name alone, since the model has no need of their defaults or allowed values.
   const references = new Set([
-    'effect.key',
+    KEY,
     ...namesIn(document.input).map((name) => `input.${name}`),
     ...namesIn(step.args).map((name) => `args.${name}`),
     ...referencesIn(step.effect),

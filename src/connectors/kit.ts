@@ -5,7 +5,7 @@ import type { Connector, Reader, Reading, Reply, Writer } from '../model/connect
 import type { JsonObject } from '../model/json.js';
 import { KIT_PATIENCE_MS, MIN_BACKOFF_MS } from '../model/limits.js';
 import { valueAt } from '../policies/kernel/pointers.js';
-import { referencesIn, render } from '../policies/kernel/references.js';
+import { KEY, referencesIn, render } from '../policies/kernel/references.js';
 import { messageOf } from '../schemas/problems.js';
 import { errorCode, unreachable } from './readings.js';
 
@@ -113,8 +113,7 @@ function newKey(): string {
 
 function createTrial(options: KitOptions, writer: Writer, reader: Reader): Trial {
   const { connector, keyAt, patienceMs = KIT_PATIENCE_MS } = options;
-  const fill = (template: JsonObject, key: string): JsonObject =>
-    render(template, { 'effect.key': key }, connector.escape);
+  const fill = (template: JsonObject, key: string): JsonObject => render(template, { [KEY]: key }, connector.escape);
   const timeout = (): AbortSignal => AbortSignal.timeout(connector.timeoutMs);
   const read = (query: JsonObject): Promise<Reading> =>
     reader.read(query, { signal: timeout() }).catch((error: unknown) => unreachable(errorCode(error)));
@@ -237,7 +236,7 @@ async function confusingText(trial: Trial, key: string): Promise<void> {
 
 async function confusingQuery(trial: Trial, key: string): Promise<void> {
   const { effect, connector } = trial.options;
-  const reading = await trial.read(render(effect, { 'effect.key': key }, connector.escape));
+  const reading = await trial.read(render(effect, { [KEY]: key }, connector.escape));
   demand((await trial.options.count(key)) === 0, 'Given the effect as its query, the read side made the write.');
   demand(!reading.ok || reading.records.length > 0, 'Given the effect as its query, the read side reported absence.');
 }

@@ -16,6 +16,10 @@ const ENCODINGS: Record<string, (value: Json) => string> = {
   $mail: mail,
 };
 
+export function isEncoding(key: string): boolean {
+  return key === '$quoted' || Object.hasOwn(ENCODINGS, key);
+}
+
 /** `numbers` are the references whose text the provider gave as a number too large for a double. */
 export function renderRequest(
   template: JsonObject,

@@ -13,7 +13,8 @@ import {
   SPENT_LOG_BYTES,
 } from '../model/log-limits.js';
 import type { Principal } from '../model/principal.js';
-import type { State } from '../model/state.js';
+import type { State, StepState } from '../model/state.js';
+import { isUndo } from './kernel/steps.js';
 
 const WAYS_OUT: readonly CallName[] = ['cancel', 'concede', 'resolve'];
 
@@ -34,6 +35,10 @@ export function isFull(state: State): boolean {
 /** Nothing is sent or repeated at all. */
 export function isSpent({ bytes }: State): boolean {
   return bytes >= SPENT_LOG_BYTES;
+}
+
+export function hasRoomToSend(state: State, step: StepState): boolean {
+  return !(isUndo(step) ? isSpent(state) : isFull(state));
 }
 
 interface Growth {

@@ -9,7 +9,7 @@ import type { State, StepState } from '../model/state.js';
 import { recordable } from './callers.js';
 import { sameValue } from './kernel/digest.js';
 import { asksOnlyForKey } from './kernel/operation.js';
-import { mapValues, referencesIn } from './kernel/references.js';
+import { KEY, mapValues, referencesIn } from './kernel/references.js';
 import { isRepeat } from './kernel/repeats.js';
 import type { Standing } from './kernel/standing.js';
 import { isSecret, knownValues, Vault, withholdText } from './vault.js';
@@ -80,7 +80,7 @@ export function numbersFor(state: State, step: StepState): string[] {
 /** A provider that takes the key in the request's own fields absorbs only a request that has it there. */
 export function lacksKey({ type, boundary, settings }: ConnectorConfig, effect: Template): boolean {
   const isInFields = type === 'http' && boundary.kind === 'idempotent' && settings.idempotencyHeader === undefined;
-  return isInFields && !referencesIn(effect).some((name) => name === 'effect.key' || name === 'original.key');
+  return isInFields && !referencesIn(effect).some((name) => name === KEY || name === 'original.key');
 }
 
 /** A reply to a send that an operator has since resolved, or that has one already, changes nothing. */

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { ConnectorConfig } from '../model/config.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import { canonical } from '../policies/kernel/digest.js';
-import { referencesIn } from '../policies/kernel/references.js';
+import { KEY, referencesIn } from '../policies/kernel/references.js';
 import type { Flaw } from '../policies/wording.js';
 import { httpSide, isWebUrl, proxy, tls, unlessFromEnv } from './connector-access.js';
 import { variablesIn } from './env.js';
@@ -150,7 +150,7 @@ export function mcpEffectProblems(effect: JsonObject, config: ConnectorConfig): 
       'is listed under "passThrough" in surety.yaml, so agents could call it unprotected. Remove it there.';
     return [{ path: ['tool'], message }];
   }
-  return config.boundary.kind === 'none' || referencesIn(effect.arguments).includes('effect.key')
+  return config.boundary.kind === 'none' || referencesIn(effect.arguments).includes(KEY)
     ? []
     : [{ path: [], message: KEY_NEEDED }];
 }

@@ -2,6 +2,7 @@
 import type { Caveat, Waiver } from '../model/caveat.js';
 import type { VerdictCaveat } from '../model/finding.js';
 import type { State, StepState } from '../model/state.js';
+import { KEY } from '../policies/kernel/references.js';
 import { isUndo, mayStand, refusedBefore, specOf } from '../policies/kernel/steps.js';
 import { quote, quoted } from '../policies/wording.js';
 
@@ -30,7 +31,7 @@ const MEANINGS: Record<Waiver | VerdictCaveat, string> = {
 export const CAVEAT_CODES = [...Object.keys(MEANINGS), 'UNCHECKED', 'AFTER_REFUSAL'];
 
 function describeUnchecked(reference: string): string {
-  return reference === 'effect.key'
+  return reference === KEY
     ? 'The contract does not have to find the effect key. A record that someone else wrote with the same content could pass for this one.'
     : `${quote(reference)} is sent, but the contract is not required to check it.`;
 }

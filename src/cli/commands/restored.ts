@@ -3,7 +3,6 @@ import { Option, type Command } from 'commander';
 import { databaseTimeMs } from '../../ledger/clock.js';
 import { listTenants } from '../../ledger/restores.js';
 import type { Ledger } from '../../ledger/tables.js';
-import { succeed } from '../../model/codes.js';
 import type { Config } from '../../model/config.js';
 import { isoTime } from '../../model/json.js';
 import { NO_END_MS } from '../../model/restore.js';
@@ -14,6 +13,7 @@ import { clearRuns, markRestored, stopWatching } from '../../tooling/restore.js'
 import { connectLedger } from '../../workers/ledger.js';
 import type { Cli } from '../context.js';
 import { OperationalError } from '../exit.js';
+import { accepted } from '../options.js';
 import { requireConfig } from '../project.js';
 import { indented, lines, section } from '../text.js';
 
@@ -22,12 +22,11 @@ export function define(command: Command, cli: Cli): void {
     .option('--watch <duration>', 'stop taking new obligations for repeats of forgotten ones after this long')
     .addOption(new Option('--end', 'end that watch now, once no agent will repeat forgotten work').conflicts('watch'))
     .action(async ({ watch, end }: { watch?: string; end?: boolean }) => {
-      const watchMs = watch === undefined ? succeed(Infinity) : parseDuration(watch);
-      if (!watchMs.ok) throw new InputError(`--watch: ${watchMs.message}`);
+      const watchMs = watch === undefined ? Infinity : accepted(parseDuration(watch), '--watch');
       const config = requireConfig(cli);
       const ledger = await connectLedger(config, 'write');
       try {
-        if (!end) await declare(cli, config, ledger, watchMs.value);
+        if (!end) await declare(cli, config, ledger, watchMs);
         else if (await stopWatching(ledger, await databaseTimeMs(ledger)))
           cli.print(
             { ended: true },

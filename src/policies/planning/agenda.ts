@@ -8,9 +8,8 @@ import { awaitsAttestation, mayEnd } from '../kernel/completion.js';
 import { expiresAtMs } from '../kernel/facts.js';
 import { awaitedBy } from '../kernel/gate.js';
 import type { Standing } from '../kernel/standing.js';
-import { isUndo } from '../kernel/steps.js';
 import { awaitsLook } from '../restore.js';
-import { isFull, isSpent } from '../room.js';
+import { hasRoomToSend, isFull } from '../room.js';
 import { isAside } from '../setting-aside.js';
 import { wantsGrant } from '../succession.js';
 import { heldUntilMs, retryAtMs, sendAtMs } from './backoff.js';
@@ -73,7 +72,7 @@ function successionMoves(state: State, advised: boolean, nowMs: number): Move[] 
 function stepMoves(state: State, standing: Standing, nowMs: number): Move[] {
   const { step, candidate } = standing;
   const { id } = step;
-  const hasRoom = !(isUndo(step) ? isSpent : isFull)(state);
+  const hasRoom = hasRoomToSend(state, step);
   const freeAtMs = heldUntilMs(step, nowMs);
   const moves = (hasRoom ? checksToRun(state, standing) : []).map((check) =>
     move('runCheck', `${id}/${check}`, freeAtMs, `Run check ${check} for ${id}`),

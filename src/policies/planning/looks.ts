@@ -4,8 +4,8 @@ import { EVENTUAL_WAIT_MS, MAX_BACKOFF_MS, MIN_BACKOFF_MS, MIN_ESCALATED_BACKOFF
 import type { State, StepState } from '../../model/state.js';
 import { awaitedBy } from '../kernel/gate.js';
 import type { Standing } from '../kernel/standing.js';
-import { isUndo, latestSent, unresolvedSends, unsentEffect } from '../kernel/steps.js';
-import { isFull, isSpent } from '../room.js';
+import { latestSent, unresolvedSends, unsentEffect } from '../kernel/steps.js';
+import { hasRoomToSend, isSpent } from '../room.js';
 import { retryAtMs, sendAtMs } from './backoff.js';
 
 interface Look {
@@ -27,7 +27,7 @@ export function nextLook(standing: Standing, nowMs: number): Look | undefined {
 
 /** A full log gets no reading for a send that will not be made, and a spent one no repeat that nobody asked for. */
 export function hasRoomFor(state: State, { step, next }: Standing, look: Look): boolean {
-  if (look.for === 'before') return !(isUndo(step) ? isSpent : isFull)(state);
+  if (look.for === 'before') return hasRoomToSend(state, step);
   return !isSpent(state) || (look.afterSeq === undefined && next.next !== 'recheck');
 }
 

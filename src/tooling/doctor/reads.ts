@@ -9,7 +9,7 @@ import { DEFAULT_TENANT } from '../../model/limits.js';
 import { addFacts, factAt } from '../../policies/kernel/facts.js';
 import { isLate } from '../../policies/kernel/operation.js';
 import { valueAt } from '../../policies/kernel/pointers.js';
-import { referencesIn } from '../../policies/kernel/references.js';
+import { KEY, referencesIn } from '../../policies/kernel/references.js';
 import { renderRequest } from '../../policies/requests.js';
 import { count, quote } from '../../policies/wording.js';
 import { diagnose, fail, ok, warn, type Diagnosis, type Result } from './diagnosis.js';
@@ -67,7 +67,7 @@ function resultOf(reading: Reading, { expect = [], read }: Read, madeUp: string[
     const { records } = reading;
     // Only the effect's own record need have the field that holds its key.
     const lacking = expect
-      .filter((it) => it.ifMissing === undefined && !referencesIn(it).includes('effect.key'))
+      .filter((it) => it.ifMissing === undefined && !referencesIn(it).includes(KEY))
       .find(({ pointer }) => records.length > 0 && records.every((it) => valueAt(it, pointer) === undefined));
     const said = `It reads ${count(records.length, 'record')}`;
     return lacking ? warn(`${said}, and none has ${quote(lacking.pointer)}, which "expect" compares.`) : ok(`${said}.`);

@@ -5,7 +5,8 @@ import type { Definition, Fields, Step } from '../../model/definition.js';
 import type { Drill } from '../../model/drill.js';
 import { found, isObject, type Json, type JsonObject, own } from '../../model/json.js';
 import { checkFields } from '../../policies/fields.js';
-import { referencesIn } from '../../policies/kernel/references.js';
+import { KEY, referencesIn } from '../../policies/kernel/references.js';
+import { isEncoding } from '../../policies/requests.js';
 import { quote, suggest } from '../../policies/wording.js';
 import { httpPartOf, isBaseUrl } from '../../schemas/connectors.js';
 import { resolveEnv } from '../../schemas/env.js';
@@ -130,14 +131,14 @@ function bodyOf({ effect, connector }: Step, config: Config): Json {
 /** Prefers a checked number, and spares what the contract finds the record by, which would only hide it. */
 function chooseField(step: Step, { config, definition }: DrillRequest): string[] {
   const { id, contract } = step;
-  const locating = ['effect.key', ...referencesIn(contract.map(({ read, where }) => [read, where]))];
+  const locating = [KEY, ...referencesIn(contract.map(({ read, where }) => [read, where]))];
   const checked = referencesIn(contract.map(({ expect }) => expect));
   const isNumber = (reference: string): boolean =>
     /integer|number/.test(own(definition.input, reference.replace(/^input\./, ''))?.type ?? '');
   const fields = leavesOf(bodyOf(step, config))
     .map(({ path, value }) => ({ path: path.at(-1) === '$json' ? path.slice(0, -1) : path, uses: referencesIn(value) }))
     // What is inside any other encoding is no field of the body.
-    .filter(({ path }) => !path.some((key) => /^\$(?:json|base64|base64url|mail|quoted)$/.test(key)))
+    .filter(({ path }) => !path.some(isEncoding))
     .filter(({ uses }) => !uses.some((reference) => locating.includes(reference)));
   const covered = fields.filter(({ uses }) => uses.some((reference) => checked.includes(reference)));
   const field = covered.find(({ uses }) => uses.some(isNumber)) ?? covered[0] ?? fields[0];
