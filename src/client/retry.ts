@@ -12,15 +12,17 @@ export async function pause(durationMs: number, signal?: AbortSignal): Promise<v
   await delay(durationMs, undefined, { signal }).catch(() => undefined);
 }
 
-/** Repeats a call, which must be safe to repeat, until it is answered or the signal aborts. */
-export async function throughOutages<T>(call: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+/** Repeats a call, which must be safe to repeat, until it is answered, the signal aborts or `retryMs` of outage pass. */
+export async function throughOutages<T>(call: () => Promise<T>, signal?: AbortSignal, retryMs = Infinity): Promise<T> {
+  let untilMs: number | undefined;
   for (let failures = 0; ; failures++) {
     signal?.throwIfAborted();
     try {
       return await call();
     } catch (error) {
-      if (!isOutage(error)) throw error;
+      untilMs ??= performance.now() + retryMs;
+      if (!isOutage(error) || performance.now() >= untilMs) throw error;
+      await pause(Math.min(backoffMs(failures), untilMs - performance.now()), signal);
     }
-    await pause(backoffMs(failures), signal);
   }
 }

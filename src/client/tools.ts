@@ -11,9 +11,9 @@ import {
   type ToolListing,
 } from '../model/tools.js';
 import { connect } from './connection.js';
-import { isOutage, RefusedError } from './errors.js';
+import { RefusedError } from './errors.js';
 import { collect } from './pages.js';
-import { backoffMs, pause } from './retry.js';
+import { backoffMs, pause, throughOutages } from './retry.js';
 import type { ServerOptions } from './server.js';
 
 const DEFAULT_RETRY_MS = 15_000;
@@ -89,12 +89,12 @@ export function connectTools({ job, url, token, retryMs = DEFAULT_RETRY_MS }: To
   const server = connect({ url, token });
 
   return {
-    list: async () => (await repeatFor(retryMs, () => server.call('listTools', {}))).tools,
+    list: async () => (await throughOutages(() => server.call('listTools', {}), undefined, retryMs)).tools,
 
     call(name, input, { waitMs = DEFAULT_CALL_WAIT_MS, requestId = randomUUID(), alias, signal } = {}) {
       const { wait, timeoutMs } = patience(waitMs);
       const request = { name, input, job, requestId, alias, wait };
-      return repeatFor(retryMs, () => server.call('callTool', request, { signal, timeoutMs }), signal);
+      return throughOutages(() => server.call('callTool', request, { signal, timeoutMs }), signal, retryMs);
     },
 
     async outcome(id, { waitMs = 0, signal } = {}) {
@@ -105,7 +105,7 @@ export function connectTools({ job, url, token, retryMs = DEFAULT_RETRY_MS }: To
         return server.call('readCall', { id, wait }, { signal, timeoutMs });
       };
       for (;;) {
-        const outcome = await repeatFor(Math.max(retryMs, leftMs()), read, signal);
+        const outcome = await throughOutages(read, signal, Math.max(retryMs, leftMs()));
         if (!isUnderWay(outcome) || leftMs() <= 0) return outcome;
         // An api that is stopping answers at once.
         await pause(Math.min(backoffMs(0), leftMs()), signal);
@@ -114,7 +114,7 @@ export function connectTools({ job, url, token, retryMs = DEFAULT_RETRY_MS }: To
 
     calls: () =>
       collect(
-        (after) => repeatFor(retryMs, () => server.call('listCalls', { job, after })),
+        (after) => throughOutages(() => server.call('listCalls', { job, after }), undefined, retryMs),
         (page) => page.calls,
       ),
   };
@@ -128,19 +128,4 @@ export function isUnderWay({ status }: { status: string }): boolean {
 export function patience(wantedMs: number): { wait: string; timeoutMs: number } {
   const waitMs = Math.ceil(Math.max(0, Math.min(wantedMs, MAX_CALL_WAIT_MS)));
   return { wait: `${waitMs}ms`, timeoutMs: waitMs + CALL_TIMEOUT_MS };
-}
-
-/** Repeats a request, which must be safe to repeat, until it is answered or its outage has lasted `retryMs`. */
-async function repeatFor<T>(retryMs: number, request: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-  let untilMs: number | undefined;
-  for (let failures = 0; ; failures++) {
-    signal?.throwIfAborted();
-    try {
-      return await request();
-    } catch (error) {
-      untilMs ??= performance.now() + retryMs;
-      if (!isOutage(error) || performance.now() >= untilMs) throw error;
-      await pause(Math.min(backoffMs(failures), untilMs - performance.now()), signal);
-    }
-  }
 }
