@@ -3,6 +3,7 @@ import { ROUTES, type CallAnswer, type CallInput, type CallName } from '../model
 import { isObject, jsonIn } from '../model/json.js';
 import { DEFAULT_TENANT } from '../model/limits.js';
 import type { Identity } from '../model/overview.js';
+import { CONSOLE_HEADER } from '../model/sign-in.js';
 import { store } from './store.js';
 
 /** Longer than any long poll that the console makes. */
@@ -36,7 +37,7 @@ export async function exchange(method: string, path: string, body?: object, sign
   // Relative, so that a proxy may serve Surety under a path of its own.
   const reply = await fetch(`.${path}`, {
     method,
-    headers: { 'x-surety-console': '1', ...(body && { 'content-type': 'application/json' }) },
+    headers: { [CONSOLE_HEADER]: '1', ...(body && { 'content-type': 'application/json' }) },
     body: body && JSON.stringify(body),
     signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
   })

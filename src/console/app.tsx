@@ -1,5 +1,6 @@
 /** The frame around every screen, and which screen a place and a role lead to. */
 import { useEffect, useErrorBoundary } from 'preact/hooks';
+import { DEFAULT_TENANT } from '../model/limits.js';
 import type { Identity } from '../model/overview.js';
 import { identity, operates, oversees } from './api.js';
 import { Overlays } from './dialog.js';
@@ -86,7 +87,7 @@ function Frame({ me }: { me: Identity }): View {
             <b>{me.name}</b>{' '}
             <span class="quiet small">
               {label(me.role)}
-              {me.tenant !== 'default' && ` · ${me.tenant}`}
+              {me.tenant !== DEFAULT_TENANT && ` · ${me.tenant}`}
             </span>
           </p>
           <button onClick={signOut}>Sign out</button>

@@ -1,4 +1,5 @@
 /** Codes and times, as people read them. */
+import { own } from '../model/json.js';
 import type { Tone } from '../views/report/markup.js';
 import { printable } from '../policies/wording.js';
 
@@ -20,9 +21,8 @@ const TONES: Record<Exclude<Tone, 'plain'>, string> = {
 
 /** `OUTCOME_UNKNOWN` becomes "Outcome unknown", and `order_id` "Order id". */
 export function label(code: string): string {
-  const known = Object.hasOwn(LABELS, code) ? LABELS[code] : undefined;
   const words = (code === code.toUpperCase() ? code.toLowerCase() : code).replaceAll('_', ' ');
-  return known ?? clean(words.charAt(0).toUpperCase() + words.slice(1));
+  return own(LABELS, code) ?? clean(words.charAt(0).toUpperCase() + words.slice(1));
 }
 
 export function toneOf(code: string, otherwise: Tone = 'plain'): Tone {

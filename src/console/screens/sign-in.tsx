@@ -2,6 +2,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import { isObject } from '../../model/json.js';
 import type { Identity } from '../../model/overview.js';
+import { SESSION_PATH } from '../../model/sign-in.js';
 import { call, exchange, identity, lapsed, problemOf } from '../api.js';
 import { announce, enteredIn, Failure, Field, useWork } from '../dialog.js';
 import { Note, Title, type View } from '../parts.js';
@@ -20,14 +21,14 @@ function become(me: Identity | null): void {
 }
 
 export function signOut(): void {
-  exchange('DELETE', '/v1/session').then(
+  exchange('DELETE', SESSION_PATH).then(
     () => become(null),
     (error: unknown) => announce(`You are still signed in. ${problemOf(error).message}`),
   );
 }
 
 async function signIn(proof: { token: string } | { link: string }): Promise<void> {
-  await exchange('POST', '/v1/session', proof);
+  await exchange('POST', SESSION_PATH, proof);
   become(await call('whoami', {}));
 }
 
@@ -40,7 +41,7 @@ export function SignIn(): View {
 
   useEffect(() => {
     start(async () => {
-      const session = await exchange('GET', '/v1/session');
+      const session = await exchange('GET', SESSION_PATH);
       setHasProvider(isObject(session) && Array.isArray(session.ways) && session.ways.includes('oidc'));
       const isSignedIn = section !== 'signin' && isObject(session) && session.principal !== undefined;
       if (isSignedIn) become(await call('whoami', {}));
