@@ -2,9 +2,8 @@
 import { z } from 'zod';
 import { parseDefinition } from '../definitions/load.js';
 import { type Outcome, refuse, succeed } from '../model/codes.js';
-import type { Config } from '../model/config.js';
-import { isObject, type Json, type JsonObject, own } from '../model/json.js';
-import { DEFAULT_TENANT } from '../model/limits.js';
+import { tenantFor, type Config } from '../model/config.js';
+import { isObject, type Json, type JsonObject } from '../model/json.js';
 import { quote, suggest } from '../policies/wording.js';
 
 const outline = z
@@ -59,14 +58,13 @@ function problemsWith({ document, step, scope, config }: StepDraft, proposal: Js
   const kept = Object.fromEntries(Object.entries(step).filter(([key]) => !PROPOSED_KEYS.includes(key)));
   const steps = scope.map((each) => (each === step ? { ...kept, ...proposal } : each));
   // Commitments may name steps that are left out.
-  const parsed = parseDefinition({ ...document, steps, commitments: [] }, { config, tenant: tenantOf(config, step) });
+  const parsed = parseDefinition(
+    { ...document, steps, commitments: [] },
+    { config, tenant: tenantFor(config, step.connector) },
+  );
   const inFile = (_: string, index: string): string =>
     `steps[${document.steps.findIndex((each) => each === scope[Number(index)])}]`;
   return parsed.ok ? [] : parsed.message.split('\n').map((line) => line.replace(/^steps\[(\d+)\]/, inFile));
-}
-
-function tenantOf({ connectors }: Config, step: WrittenStep): string {
-  return own(connectors, step.connector)?.tenants?.[0] ?? DEFAULT_TENANT;
 }
 
 /** `captures` are the names that later steps take from this one. */

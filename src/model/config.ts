@@ -3,7 +3,8 @@
  * `${env.X}`, which only the role that needs the value resolves.
  */
 import type { Declarations } from './connector.js';
-import type { JsonObject } from './json.js';
+import { own, type JsonObject } from './json.js';
+import { DEFAULT_TENANT } from './limits.js';
 import type { RetentionConfig } from './retention.js';
 import type { Reconcile } from './reconciliation.js';
 import type { SignInConfig } from './sign-in.js';
@@ -112,4 +113,9 @@ export interface Config {
   adviser?: AdviserConfig;
   /** The health and metrics port of each role. Absent: none is served. */
   monitoring: { host: string; ports: Partial<Record<Role, number>> };
+}
+
+/** A tenant that may use the connector, for a tool that tries it on nobody's behalf. */
+export function tenantFor({ connectors }: Config, connector: string): string {
+  return own(connectors, connector)?.tenants?.[0] ?? DEFAULT_TENANT;
 }

@@ -39,6 +39,11 @@ export function own<T>(record: Readonly<Record<string, T>>, key: string): T | un
   return Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
+/** The values by the names that references have for them, such as `reply.id`. */
+export function prefixed(prefix: string, values: Values): Values {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [`${prefix}.${name}`, value]));
+}
+
 /** For what the log's own rules say must exist. */
 export function found<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw new Error(`The log has no ${what}.`);

@@ -2,7 +2,7 @@
 import type { Reading } from '../model/connector.js';
 import type { Clause, Condition } from '../model/definition.js';
 import { OWN_ACTION } from '../model/events.js';
-import { found, type Json, type Values } from '../model/json.js';
+import { found, prefixed, type Json, type Values } from '../model/json.js';
 import type { Restore, Sight } from '../model/restore.js';
 import type { State } from '../model/state.js';
 import { holdsKey } from './judge.js';
@@ -75,8 +75,8 @@ export async function lookFor(search: Search): Promise<Sight> {
   const actual = sealed && vault.openAll(sealed);
   if (!actual) return unknown('a value of its contract is missing');
   // A read that starts at the send must start at the forgotten one.
-  const early = Object.entries(sentAtFacts(Math.min(state.openedAtMs, restore.lostSinceMs)));
-  const bindings = { ...actual, ...Object.fromEntries(early.map(([name, value]) => [`effect.${name}`, value])) };
+  const early = sentAtFacts(Math.min(state.openedAtMs, restore.lostSinceMs));
+  const bindings = { ...actual, ...prefixed('effect', early) };
   const readable = spec.contract.filter((clause) => !referencesIn([clause.read, clause.where]).some(isLate));
   if (!spec.contract.some(isTied)) {
     const isWhole = readable.length === spec.contract.length && readable.length > 0;

@@ -2,7 +2,7 @@
 import type { Reading } from '../model/connector.js';
 import type { Clause } from '../model/definition.js';
 import type { Judgment } from '../model/finding.js';
-import { found, own, type Json, type Values } from '../model/json.js';
+import { found, own, prefixed, type Json, type Values } from '../model/json.js';
 import type { StepState } from '../model/state.js';
 import { unobserved, type Observation } from './judge.js';
 import { isTied } from './kernel/operation.js';
@@ -35,7 +35,7 @@ function locatingReply({ effects }: StepState): { located?: Values; taken?: bool
 export function replyBindings(step: StepState, vault: Vault): Values | undefined {
   const located = locatingReply(step)?.located;
   const opened = located && vault.openAll(located);
-  return opened && Object.fromEntries(Object.entries(opened).map(([name, value]) => [`reply.${name}`, value]));
+  return opened && prefixed('reply', opened);
 }
 
 /** The earlier clauses' captures that `clause` needs, from a judgment of what has been read so far. Else its reading. */

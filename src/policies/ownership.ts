@@ -3,7 +3,7 @@
  * verdict gave it to, and so it needs a name that does not depend on a connector's name or on how a read is spelt.
  */
 import type { Clause, Step, Template } from '../model/definition.js';
-import { found, isObject, isSealed, own, type Json, type Values } from '../model/json.js';
+import { found, isObject, isSealed, own, prefixed, type Json, type Values } from '../model/json.js';
 import type { State, StepState } from '../model/state.js';
 import { plainlyRepeats } from './echoes.js';
 import { digest } from './kernel/digest.js';
@@ -102,7 +102,7 @@ export function locatedNames(state: State, step: StepState, vault: Vault, locate
   const spec = specOf(state, step);
   const clause = spec.sets === true || spec.contract.some(isTied) ? undefined : spec.contract.find(isLocated);
   if (!clause) return [];
-  const reply = Object.fromEntries(Object.entries(located).map(([name, value]) => [`reply.${name}`, value]));
+  const reply = prefixed('reply', located);
   const { read, where } = clause;
   const segments = segmentsRead(state, spec, read, { ...contractValues(step, vault), ...reply });
   const ids = referencesIn([read, where]).filter(isFromReply);

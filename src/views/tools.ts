@@ -5,7 +5,7 @@ import type { State } from '../model/state.js';
 import type { ToolListing } from '../model/tools.js';
 import { budgetApprovals } from '../policies/budgets.js';
 import { addFacts, bind } from '../policies/kernel/facts.js';
-import { mapValues, renderValue } from '../policies/kernel/references.js';
+import { asText, mapValues, renderValue } from '../policies/kernel/references.js';
 import { printable } from '../policies/wording.js';
 
 const MAX_TITLE_LENGTH = 200;
@@ -60,6 +60,6 @@ export function titleOf({ definition, input }: State): string | undefined {
   if (definition.title === undefined) return undefined;
   const bindings = found(bind(definition.title, addFacts(new Map(), 'input', input)), 'value of the title');
   const value = renderValue(definition.title, bindings);
-  const text = Array.from(typeof value === 'string' ? value : JSON.stringify(value));
+  const text = Array.from(asText(value));
   return printable(text.slice(0, MAX_TITLE_LENGTH).join('')) + (text.length > MAX_TITLE_LENGTH ? '...' : '');
 }

@@ -31,15 +31,11 @@ export function defineWait(command: Command, cli: Cli): void {
     .argument('<id>', 'the obligation')
     .option('--timeout <duration>', 'exit 3 if it is still open after this long (default: no limit)')
     .action(async (id: string, { timeout }: { timeout?: string }) => {
-      const timeoutMs = timeout === undefined ? undefined : parseTimeout(timeout);
+      const timeoutMs = timeout === undefined ? undefined : accepted(parseDuration(timeout), '--timeout');
       const status = await cli.server().wait(id, { timeoutMs });
       cli.print(status, formatStatus(status));
       cli.exitCode = EXIT_BY_STATUS[status.status];
     });
-}
-
-function parseTimeout(text: string): number {
-  return ['0', '0s'].includes(text) ? 0 : accepted(parseDuration(text), '--timeout');
 }
 
 export function defineCancel(command: Command, cli: Cli): void {

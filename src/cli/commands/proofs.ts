@@ -34,7 +34,7 @@ export function defineVerify(command: Command, cli: Cli): void {
 }
 
 /** What `--json` prints. */
-type Result = Omit<CheckedProof, 'ok' | 'state' | 'events' | 'calls' | 'document'> & {
+type Result = Omit<CheckedProof, 'ok' | 'state' | 'events' | 'calls'> & {
   valid: true;
   skipped?: string[];
   calls?: ({ id: string } & Pick<CheckedProof, 'kind' | 'status' | 'caveats'>)[];

@@ -4,7 +4,7 @@ import { LOCATION } from '../../model/definition.js';
 import type { Json, JsonObject } from '../../model/json.js';
 import { MAX_BODY_BYTES } from '../../model/limits.js';
 import { valueAt } from '../../policies/kernel/pointers.js';
-import { mapValues } from '../../policies/kernel/references.js';
+import { asText, mapValues } from '../../policies/kernel/references.js';
 import { askedWaitMs, classifyReply } from '../../policies/replies.js';
 import { httpEffect } from '../../schemas/connector-http.js';
 import { invalidRequest, parseExactJson } from '../readings.js';
@@ -67,7 +67,7 @@ function replyOf(
   const { class: kind, reason = text } = classifyReply(said, replies, mutation);
   const reply: Reply = { class: kind, summary: `HTTP ${status}` };
   if (reason !== undefined) {
-    reply.detail = redactor(line.credentials())(typeof reason === 'string' ? reason : JSON.stringify(reason));
+    reply.detail = redactor(line.credentials())(asText(reason));
   }
   const waitMs = kind === 'unsent' || kind === 'unknown' ? askedWaitMs(said, Date.now()) : undefined;
   return { reply: waitMs === undefined ? reply : { ...reply, retryAfterMs: waitMs }, json: said.json };

@@ -1,7 +1,7 @@
 /** What one obligation's log says should be in a provider's listing. */
 import type { Clause, Condition, Step, Template } from '../../model/definition.js';
 import { OWN_ACTION, UNDO_SUFFIX, type Claim, type LedgerEvent } from '../../model/events.js';
-import { byId, found, isSealed, own, type Json, type Values } from '../../model/json.js';
+import { byId, found, isSealed, own, prefixed, type Json, type Values } from '../../model/json.js';
 import type { Ref } from '../../model/principal.js';
 import type { Source } from '../../model/reconciliation.js';
 import type { State, StepState } from '../../model/state.js';
@@ -229,10 +229,6 @@ function opened(values: Values, vault: Vault): Values {
       return value === undefined ? [] : [[name, value]];
     }),
   );
-}
-
-function prefixed(prefix: string, values: Values): Values {
-  return Object.fromEntries(Object.entries(values).map(([name, value]) => [`${prefix}.${name}`, value]));
 }
 
 function textsIn(values: (Json | undefined)[]): string[] {

@@ -5,10 +5,9 @@ import { DEFAULT_TENANT, MAX_FINDINGS_BYTES, PROVIDER_CLOCK_MARGIN_MS } from '..
 import { DISCREPANCIES, type Reconciliation, type ReconciliationSummary } from '../../model/reconciliation.js';
 import type { FindingReport, RecordFinding, Source, Tally } from '../../model/reconciliation.js';
 import { digest } from '../kernel/digest.js';
+import { byteLength } from '../wellformed.js';
 import { count } from '../wording.js';
 import type { Comparison } from './compare.js';
-
-const encoder = new TextEncoder();
 
 export const NO_VERIFIER = 'No trusted verifier gave a result. Check it with: surety doctor';
 
@@ -20,7 +19,7 @@ export function conclude(
   const fresh = findings.filter(({ id }) => !recorded.has(id));
   let bytes = 0;
   const kept = [...fresh, ...findings.filter(({ id }) => recorded.has(id))].filter(
-    (finding) => (bytes += encoder.encode(JSON.stringify(finding)).length) <= MAX_FINDINGS_BYTES,
+    (finding) => (bytes += byteLength(finding)) <= MAX_FINDINGS_BYTES,
   );
   const left = fresh.length - kept.length;
   const all = [

@@ -3,9 +3,8 @@ import { existsSync, statSync } from 'node:fs';
 import { connections } from '../../activities/connections.js';
 import { connect } from '../../client/connection.js';
 import { locateServer, setting } from '../../client/server.js';
-import { ROLES, type Config, type Role } from '../../model/config.js';
+import { ROLES, tenantFor, type Config, type Role } from '../../model/config.js';
 import type { Connector, Writer } from '../../model/connector.js';
-import { DEFAULT_TENANT } from '../../model/limits.js';
 import { sameValue } from '../../policies/kernel/digest.js';
 import { keyPath, loadKeys, readTrusted, trustedPath } from '../../workers/keys.js';
 import { devTemporal } from '../dev/state.js';
@@ -63,7 +62,7 @@ async function examineSide(
 ): Promise<Result> {
   const sides = connections<Pick<Writer, 'ready' | 'close'>>(config, sideOf);
   try {
-    const { connector, side } = await sides.open(name, config.connectors[name]?.tenants?.[0] ?? DEFAULT_TENANT);
+    const { connector, side } = await sides.open(name, tenantFor(config, name));
     const fault = await side.ready?.(AbortSignal.timeout(connector.timeoutMs));
     return fault === undefined ? ok('Its settings resolve.') : fail(fault);
   } finally {

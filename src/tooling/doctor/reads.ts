@@ -1,11 +1,10 @@
 /** Tries a definition's reads with the verifier's credentials, before any write depends on them. */
 import { connections } from '../../activities/connections.js';
 import { facts, declared, lookUp, widen } from '../../definitions/lint/scope.js';
-import type { Config } from '../../model/config.js';
+import { tenantFor, type Config } from '../../model/config.js';
 import type { Reading } from '../../model/connector.js';
 import type { Clause, Definition, Field, Step, Work } from '../../model/definition.js';
-import { isoTime, own, type Json, type Values } from '../../model/json.js';
-import { DEFAULT_TENANT } from '../../model/limits.js';
+import { isoTime, type Json, type Values } from '../../model/json.js';
 import { addFacts, factAt } from '../../policies/kernel/facts.js';
 import { isLate } from '../../policies/kernel/operation.js';
 import { valueAt } from '../../policies/kernel/pointers.js';
@@ -94,10 +93,7 @@ export async function examineReads(config: Config, patient: Patient): Promise<Di
   const readers = connections(config, (it) => it.reader());
   const attempt = async (step: Step, work: Work, each: Read): Promise<Result> => {
     const name = each.connector ?? work.connector;
-    const { connector, side } = await readers.open(
-      name,
-      tenant ?? own(config.connectors, name)?.tenants?.[0] ?? DEFAULT_TENANT,
-    );
+    const { connector, side } = await readers.open(name, tenant ?? tenantFor(config, name));
     const { bindings, madeUp } = valuesFor(patient, step, each);
     const query = renderRequest(each.read, bindings, connector.escape?.bind(connector));
     const errors: string[] = [];
