@@ -194,6 +194,7 @@ export interface WaitNode {
   /** Of a step that has sent something and is not done. */
   effect?: EffectReport;
   /** As in a step's status. */
+  differences?: Difference[];
   providerSaid?: string;
   message?: string;
   next?: string;

@@ -162,11 +162,13 @@ function stepNodes(state: State, standing: Standing, nowMs: number): WaitNode[] 
     ...[...checks, ...decision].map(({ id }) => id),
     ...(needsAgent ? ['agent'] : []),
   ];
+  const differences = step.verdict?.verdict === 'FAILED' && !step.vouched ? step.verdict.differences : [];
   const effect = next.next === 'done' ? undefined : effectReport(step, spec);
   return [
     {
       ...node(`step:${step.id}`, BY_STEP[stepState(state, standing)], waitsOn),
       ...(effect && { effect }),
+      ...(differences.length > 0 && { differences }),
       ...(step.skipped && { message: describeSkip(step.skipped) }),
     },
     ...checks,

@@ -291,6 +291,7 @@ export const waitNode = object({
   ]),
   waitsOn: texts,
   effect: effect.optional(),
+  differences: z.array(difference).optional(),
   providerSaid: text.optional(),
   message: text.optional(),
   next: text.optional(),

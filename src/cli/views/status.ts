@@ -1,5 +1,6 @@
 import type { CheckReport, CommitmentReport, EffectReport, ObligationStatus, StepReport } from '../../model/answers.js';
 import type { Blocker } from '../../model/codes.js';
+import type { Difference } from '../../model/finding.js';
 import { describeErasure } from '../../views/erasure.js';
 import { indented, lines, oneLine, section, table, toJson } from '../text.js';
 import { formatCaveats } from './caveats.js';
@@ -85,14 +86,15 @@ function stepRow({ id, state, verdict, reason }: StepReport): string[] {
   return [id, state, verdict ? `${verdict} (${reason ?? ''})` : ''];
 }
 
+export function describeDifference({ field, op, expected, observed }: Difference): string {
+  const wanted = `${op === 'eq' ? '' : `${op} `}${toJson(expected)}`;
+  return `${field} should be ${wanted}, and is ${observed === undefined ? 'missing' : toJson(observed)}`;
+}
+
 function findings({ id, differences = [], unresolved = [], checks = [], providerSaid }: StepReport): string[] {
   return [
     ...(providerSaid ? [`the provider said ${providerSaid}`] : []),
-    ...differences.map(
-      ({ field, op, expected, observed }) =>
-        `${field} should be ${op === 'eq' ? '' : `${op} `}${toJson(expected)}, ` +
-        `and is ${observed === undefined ? 'missing' : toJson(observed)}`,
-    ),
+    ...differences.map(describeDifference),
     ...unresolved.map((send) => `send ${send} may still land`),
     ...checks.map(
       (it) =>

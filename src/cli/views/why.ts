@@ -1,7 +1,7 @@
 import type { WaitNode, Why } from '../../model/answers.js';
 import { lines, oneLine, section } from '../text.js';
 import { formatCaveats } from './caveats.js';
-import { describeEffect, formatBlockers } from './status.js';
+import { describeDifference, describeEffect, formatBlockers } from './status.js';
 
 /** What waits on what, from the obligation down, then the blockers that the tree does not already show. */
 export function formatWhy({ id, status, nodes, blockers, caveats }: Why): string {
@@ -16,6 +16,7 @@ export function formatWhy({ id, status, nodes, blockers, caveats }: Why): string
     const details = [
       node.message,
       ...(node.effect ? describeEffect(node.effect) : []),
+      ...(node.differences ?? []).map(describeDifference),
       node.providerSaid && `the provider said ${node.providerSaid}`,
       node.next && `next: ${node.next}`,
     ].flatMap((text) => (text ? `${indent}${children.length > 0 ? '│' : ' '} ${oneLine(text)}` : []));
