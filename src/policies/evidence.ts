@@ -7,7 +7,7 @@ import type { Decision, Draft } from '../model/events.js';
 import { byId, mustFind } from '../model/json.js';
 import { MAX_EVIDENCE_SUBMISSIONS } from '../model/limits.js';
 import type { Principal } from '../model/principal.js';
-import type { State } from '../model/state.js';
+import type { State, StepState } from '../model/state.js';
 import {
   endedRefusal,
   fenceRefusal,
@@ -111,13 +111,17 @@ function sourceFor(
   return refuse('FORBIDDEN', `Only "${spec.from}" can submit "${evidence}". Use that principal's token.`);
 }
 
+function wentOut({ effects, calls }: StepState): boolean {
+  return calls ? calls.count > 0 : effects.some(mayStand);
+}
+
 /** Evidence that is taken back too late to hold anything up raises no blocker, although a step went out on it. */
 export function lateWithdrawals(state: State, nowMs: number): Draft[] {
   return state.evidence.filter(isWithdrawn).flatMap((evidence) => {
     const id = `withdrawn:${evidence.id}:${String(evidence.losses)}`;
     if (state.ending || state.raised.includes(id) || missingEvidence(state, nowMs).includes(evidence)) return [];
     const sent = ownSteps(state).filter(
-      (step) => step.effects.some(mayStand) && allNeeds(state.definition, [specOf(state, step)]).has(evidence.id),
+      (step) => wentOut(step) && allNeeds(state.definition, [specOf(state, step)]).has(evidence.id),
     );
     const message = `The evidence "${evidence.id}" no longer holds, but ${quoted(sent.map((it) => it.id))} went out on it. Nothing is undone by itself.`;
     return sent.length > 0 ? [tellOperators(id, message, remedies(state.id).why.next)] : [];

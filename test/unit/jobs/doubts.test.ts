@@ -12,6 +12,22 @@ const resolve = (id, then, rest = {}) => world.must('resolve', { id, then, findi
 const EACH = { id: 'pay', tool: 'refund', with: { order: 'A-1', sku: '${item.sku}', cents: '${item.cents}' } };
 const line = (sku, cents) => ({ sku, cents });
 
+test('nothing is dropped: operators hear of evidence that is revoked after its calls were made', async () => {
+  const evidence = [{ id: 'bill', from: 'desk', fields: { lines: 'array' } }];
+  const steps = [{ ...EACH, needs: ['bill'], each: '${evidence.bill.lines}' }, addingStep('note', 'notes', ['order'])];
+  ({ world } = await jobWorld(jobOf(steps, { evidence })));
+  const desk = await world.addPrincipal('desk', 'peer');
+  await world.start('job', 'complaint', { order: 'A-1' });
+  await desk.must('submitEvidence', { id: 'job', evidence: 'bill', fields: { lines: [line('a', 500)] } });
+  await world.advance('1m');
+  await world.must('revokeFact', { id: 'job', fact: 'evidence.bill', reason: 'Forged.' });
+  await world.run();
+  expect([paid(), await world.notices()]).toMatchObject([
+    ['a 500'],
+    [{ data: { message: expect.stringMatching(/"bill".*"pay"/) } }],
+  ]);
+});
+
 describe('the items of a list from evidence', () => {
   const evidence = [{ id: 'bill', from: 'desk', fields: { lines: 'array' } }];
   const job = jobOf([{ ...EACH, needs: ['bill'], each: '${evidence.bill.lines}' }], { evidence });
