@@ -1,10 +1,12 @@
-/** The verifier's look for the records of refused calls that had the same `once` values. */
+/** The verifier's look for the records of a step's earlier attempts, and of refused calls with the same `once` values. */
 import { loadLog } from '../ledger/log.js';
 import type { Db } from '../ledger/tables.js';
 import type { Reading } from '../model/connector.js';
 import type { RefusedCall } from '../model/events.js';
-import { byId, type Values } from '../model/json.js';
+import type { Baseline } from '../model/finding.js';
+import { byId, found, type Values } from '../model/json.js';
 import type { State } from '../model/state.js';
+import { earlierAttempts } from '../policies/kernel/gate.js';
 import { isTied } from '../policies/kernel/operation.js';
 import type { Standing } from '../policies/kernel/standing.js';
 import { refusedBefore, specOf, unsentEffect } from '../policies/kernel/steps.js';
@@ -26,6 +28,8 @@ interface Looker {
   connectors: string[];
 }
 
+type Forerunner = Party & { name: string; bindings: Values; baseline?: Baseline };
+
 type Unread = Extract<Reading, { ok: false }>;
 
 /** `undefined`: it has been deleted or erased, or its connector has gone. Its log is not checked, as it can only stop a send. */
@@ -41,24 +45,43 @@ async function refusedStep(
   return isReadable ? { state: log.state, vault: log.vault, step, bindings } : undefined;
 }
 
+/** What came before the attempt in hand: the step's own attempts, then refused calls. */
+async function* forerunners(looker: Looker, standing: Standing, mine: Values): AsyncGenerator<Forerunner> {
+  const { state, vault } = looker;
+  const { step: me } = standing;
+  for (const attempt of earlierAttempts(standing)) {
+    const { key, sends } = found(attempt.effects[0], 'effect');
+    const atMs = attempt.readAtMs ?? state.openedAtMs;
+    // As if it had kept its turn, so that the records which others have taken since are left out.
+    const step = { ...me, ...attempt, turn: { seq: 0, atMs }, own: undefined };
+    const bindings = vault.openAll(found(attempt.contract, 'contract').bindings) ?? asRefused(mine, { key, atMs });
+    yield { name: found(sends[0], 'send').id, state, vault, step, bindings, baseline: attempt.baseline };
+  }
+  if (me.waivers?.includes('DUPLICATE_ALLOWED')) return;
+  for (const refused of refusedBefore(state, me)) {
+    const earlier = await refusedStep(looker, refused);
+    const party = earlier ?? { state, vault, step: me, bindings: asRefused(mine, refused) };
+    yield { name: refused.call, ...party, baseline: earlier?.step.baseline };
+  }
+}
+
 /** `mine` are the values of this step's own contract. */
 export async function lookBehindRefusals(
   looker: Looker,
-  { step: me, next }: Standing,
+  standing: Standing,
   mine: Values,
 ): Promise<{ writtenBy?: string; unread?: Unread }> {
-  if (me.waivers?.includes('DUPLICATE_ALLOWED')) return {};
-  for (const refused of refusedBefore(looker.state, me)) {
-    const earlier = await refusedStep(looker, refused);
-    const { state, vault, step, bindings } = earlier ?? { ...looker, step: me, bindings: asRefused(mine, refused) };
+  // Once this step has sent, its own record could not be told from one without a key.
+  const isUnsent = standing.next.next === 'act' || unsentEffect(standing.step) !== undefined;
+  for await (const earlier of forerunners(looker, standing, mine)) {
+    const { state, vault, step, bindings } = earlier;
     const spec = specOf(state, step);
-    // Once this step has sent, its own record could not be told from one without a key.
-    const baseline = next.next === 'act' || unsentEffect(me) ? earlier?.step.baseline : undefined;
+    const baseline = isUnsent ? earlier.baseline : undefined;
     if (!baseline && !spec.contract.some(isTied)) continue;
     const sieve = baseline && sieveFor(looker.ledger, state, step, vault);
     const theirs = { state, vault, outside: looker.outside };
     const read = await survey(theirs, { step, spec }, spec.contract, bindings, judgeRefused, NO_RECORDS, sieve);
-    if (showsRefused(read, baseline)) return { writtenBy: refused.call };
+    if (showsRefused(read, baseline)) return { writtenBy: earlier.name };
     // A read that is turned down for its values, as the write was, shows that there is nothing.
     const unread = read.readings.find((it): it is Unread => !it.ok && !(it.missing ?? it.unfit));
     if (unread) return { unread };

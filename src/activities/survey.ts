@@ -7,7 +7,7 @@ import { own, type Json, type Values } from '../model/json.js';
 import type { State } from '../model/state.js';
 import type { Survey } from '../policies/baseline.js';
 import { controlledRead } from '../policies/control.js';
-import { growthOf, plainlyAdds } from '../policies/kernel/operation.js';
+import { growthOf, purposeOf } from '../policies/kernel/operation.js';
 import { valueAt } from '../policies/kernel/pointers.js';
 import type { Standing } from '../policies/kernel/standing.js';
 import { capturesFor, capturesUsedBy, isLocated, NO_RECORDS } from '../policies/locating.js';
@@ -38,7 +38,7 @@ export async function survey(
 ): Promise<Survey> {
   const fingerprint = (value: Json): string => vault.fingerprint(value, 'secret').$sealed.slice(0, MARK_LENGTH);
   const onlyOwn = contract.map(() => false);
-  const fixed = { contract, growth: growthOf(spec), creates: plainlyAdds(spec), onlyOwn, fingerprint };
+  const fixed = { contract, growth: growthOf(spec), purpose: purposeOf(spec), onlyOwn, fingerprint };
   const read = await readClauses(contract, given, {
     async read(clause, bindings, numbers) {
       const index = contract.indexOf(clause);

@@ -16,7 +16,7 @@ import { judgeGoal } from '../policies/goals.js';
 import { circumstances, clausesToObserve, judge, unobserved } from '../policies/judge.js';
 import { awaitsAttestation } from '../policies/kernel/completion.js';
 import { addFacts, bind } from '../policies/kernel/facts.js';
-import { contractFacts } from '../policies/kernel/gate.js';
+import { contractFacts, earlierAttempts } from '../policies/kernel/gate.js';
 import { goalOf } from '../policies/kernel/jobs.js';
 import { rulesOf } from '../policies/kernel/rules.js';
 import { standingOf, type Standing } from '../policies/kernel/standing.js';
@@ -24,7 +24,7 @@ import { latestSent, readingSeq, specOf } from '../policies/kernel/steps.js';
 import { connectorsRead, readsElsewhere, targetChangesFor } from '../policies/kernel/targets.js';
 import { asLocated, NO_RECORDS, replyBindings, unlocated } from '../policies/locating.js';
 import { nextLook } from '../policies/planning/looks.js';
-import { asDuplicate } from '../policies/refusals.js';
+import { afterWritten, mustLookBehind } from '../policies/refusals.js';
 import { fitted } from '../policies/room.js';
 import { numbersFor } from '../policies/sending.js';
 import type { Vault } from '../policies/vault.js';
@@ -142,7 +142,7 @@ async function readBefore(inHand: Case, standing: Standing): Promise<BeforeFindi
   const shown = discloseValues(values, state, vault);
   if (!shown.ok) return { ...finding, detail: shown.message };
   const whole = { ...finding, values: shown.value, ...(numbers.length > 0 && { numbers }) };
-  if (!keyless && !standing.followsRefusal) return whole;
+  if (!keyless && !standing.followsRefusal && earlierAttempts(standing).length === 0) return whole;
   const named = bind(spec.contract, addFacts(facts, 'before', shown.value));
   const opened = named && vault.openAll(named);
   if (!opened) return { ...finding, detail: SEALED_FAULT };
@@ -236,10 +236,11 @@ async function readContract(inHand: Case, standing: Standing, bindings: Values):
     ...(judgment.own && sieve && { records: sieve.tags }),
     ...(numbers.length > 0 && { numbers }),
   };
-  if (whole.verdict !== 'VERIFIED') return whole;
+  if (!mustLookBehind(step, whole)) return whole;
   const { writtenBy, unread } = await lookBehindRefusals(inHand, standing, bindings);
-  if (unread) return { ...unobserved({ verdict: 'INCONCLUSIVE', reason: unread.reason }, unread.detail), seen: true };
-  return writtenBy === undefined ? whole : asDuplicate(whole, writtenBy);
+  if (unread)
+    return { ...unobserved({ verdict: 'INCONCLUSIVE', reason: unread.reason }, unread.detail), seen: whole.seen };
+  return writtenBy === undefined ? whole : afterWritten(step, whole, writtenBy);
 }
 
 async function diagnose({ outside }: Case, { spec }: Standing, bindings: Values): Promise<JsonObject> {

@@ -80,7 +80,7 @@ export interface BeforeFinding {
   /** As in a verdict, as `before.NAME`. */
   numbers?: string[];
   baseline?: Baseline;
-  /** An earlier call with the same `once` values that was refused, and whose record shows all the same. */
+  /** What has a record after all: a refused call with the same `once` values, or the send of an earlier attempt. */
   writtenBy?: string;
   detail?: string;
 }

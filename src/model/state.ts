@@ -8,7 +8,7 @@ import type { Calls } from './jobs.js';
 import type { Json, Values } from './json.js';
 import type { TargetChange, Targets } from './target.js';
 
-export const STATE_VERSION = 4;
+export const STATE_VERSION = 5;
 
 type Placed<T> = T & Place;
 
@@ -36,7 +36,13 @@ export interface Effect extends Omit<Claim, 'step' | 'send' | 'agent' | 'contrac
   elsewhere?: boolean;
   /** A repair that never left, and whose fault has changed since it was asked for. */
   overtaken?: boolean;
+  /** Of a repair: the digest of the differences that it answered, and whether the reads showed the same after it. */
+  answers?: string;
+  inVain?: boolean;
 }
+
+/** What it takes to look for the record of an attempt. */
+export type Attempt = Pick<StepState, 'effects' | 'contract' | 'baseline' | 'readAtMs'>;
 
 /** An effect, as far as the log knows what became of it. */
 export interface Trace {
@@ -106,6 +112,8 @@ export interface StepState {
   duplicated?: boolean;
   /** What the attempts left that an operator gave up. */
   abandoned?: Trace[];
+  /** The attempts before the current one, since an operator last allowed a duplicate. */
+  earlier?: Attempt[];
   calls?: Calls;
   skipped?: EventData['skipped'];
   /** The changeable values that its calls, or its being skipped, rest on. */

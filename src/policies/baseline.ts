@@ -6,12 +6,12 @@ import { refuse, succeed, type Outcome } from '../model/codes.js';
 import type { Reading } from '../model/connector.js';
 import type { Clause, Condition } from '../model/definition.js';
 import type { Baseline, Judgment, VerdictCaveat } from '../model/finding.js';
-import { found, type Json, type Values } from '../model/json.js';
+import { found, isObject, type Json, type Values } from '../model/json.js';
 import { MAX_BASELINE_RECORDS } from '../model/limits.js';
 import { filtersByState } from './filters.js';
 import { CALM, judge, unobserved, type Observation } from './judge.js';
 import { meets } from './kernel/conditions.js';
-import { asksForMove, type Growth } from './kernel/operation.js';
+import { asksForMove, type Growth, type Purpose } from './kernel/operation.js';
 import { valueAt } from './kernel/pointers.js';
 import { referencesIn } from './kernel/references.js';
 import { selectorsOf } from './turns.js';
@@ -21,14 +21,17 @@ export interface Survey {
   bindings: Values;
   readings: Reading[];
   growth: Growth[];
-  /** Whether the request itself says that it adds a record, where `growth` does not say to which list. */
-  creates: boolean;
+  /** It decides where `growth` leaves open whether the request adds. */
+  purpose: Purpose;
   onlyOwn: boolean[];
   /** A salted digest, since records hold personal values and the log must not. */
   fingerprint: (value: Json) => string;
 }
 
 const BY_ID = '#';
+
+const ONLY_OLDER =
+  'No record is new. An older one has come to meet the contract, which it may have done by itself. If this request only changes a record, write "sets: true"';
 
 function selected({ contract, bindings, readings }: Survey): Json[][] {
   return contract.map((clause, index) => selectedBy(clause, found(readings[index], 'reading'), bindings));
@@ -163,9 +166,22 @@ export function hasGained(survey: Survey, { state, marks }: Baseline): boolean {
   });
 }
 
+/** Whether the contract asks for each selected record by its id, and not by a value that only happens to equal that. */
+function namesAll({ contract, growth, bindings }: Survey, records: Json[][]): boolean {
+  return contract.every(({ read, where }, index) => {
+    const asked = referencesIn([read, where]).map((name) => bindings[name]);
+    const isNamed = (record: Json): boolean =>
+      isObject(record) &&
+      idOf(record) !== null &&
+      asked.includes(idOf(record)) &&
+      Object.values(record).filter((it) => it === idOf(record)).length === 1;
+    return growth[index] === 'no' || found(records[index], 'records').every(isNamed);
+  });
+}
+
 /** `own`: the marks of the records that an earlier verdict took for this effect's. */
 export function judgeByBaseline(observation: Observation & Survey, baseline: Baseline, own?: string[][]): Judgment {
-  const { contract, growth, creates, readings, acknowledged, rejected, lagging } = observation;
+  const { contract, growth, purpose, readings, acknowledged, rejected, lagging } = observation;
   if (!readings.every(({ ok }) => ok)) return judge(observation);
   const records = selected(observation);
   const marksOf = (clause: Clause, list: Json[]): string[] => list.map((it) => markOf(observation, clause, it));
@@ -188,8 +204,12 @@ export function judgeByBaseline(observation: Observation & Survey, baseline: Bas
   const grew = fresh.some(({ length }) => length > 0);
   const unchanged =
     !grew && ((own !== undefined && rejected === true) || pictureOf(observation, records) === baseline.picture);
-  // Where the request does not show whether it adds, records that have changed into the right state say that it sets.
-  const setsAfterAll = !creates && !grew && !unchanged && baseline.state === 'unmet' && !own?.flat().length;
+  const maySet = purpose !== 'adds' && growth.includes('may');
+  const olderChanged = maySet && !grew && !unchanged && baseline.state === 'unmet' && !own?.flat().length;
+  // A request that wrote nothing while an older record settled reads the same as one that changed that record.
+  const setsAfterAll = olderChanged && (purpose === 'sets' || own !== undefined || namesAll(observation, records));
+  if (olderChanged && !setsAfterAll && !rejected && judge(observation).verdict === 'VERIFIED')
+    return unobserved({ verdict: 'INCONCLUSIVE', reason: 'unconfirmed' }, ONLY_OLDER);
   const adds = growth.map(
     (it, index) => it === 'must' || (it === 'may' && (grew ? fresh[index]?.length !== 0 : !setsAfterAll)),
   );

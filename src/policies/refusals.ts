@@ -1,27 +1,30 @@
 /**
  * A provider can refuse a call and write all the same, and reads with no bound on their lag never rule that out. So the
- * next calls with the same `once` values look for its record, before they send and before they are verified.
+ * next calls with the same `once` values look for its record, before they send and before they are verified. A step
+ * looks for its own earlier attempts in the same way, whether they were refused or an operator gave them up.
  */
 import type { RefusedCall } from '../model/events.js';
 import type { Baseline, Judgment } from '../model/finding.js';
-import { byId, type Values } from '../model/json.js';
+import { byId, found, type Json, type Values } from '../model/json.js';
 import { MAX_REFUSED_BEFORE } from '../model/limits.js';
 import type { State, StepState } from '../model/state.js';
 import { hasGained, type Survey } from './baseline.js';
-import { CALM, holdsKey, judge } from './judge.js';
+import { CALM, holdsKey, judge, unobserved } from './judge.js';
+import { meets } from './kernel/conditions.js';
 import { sentAtFacts } from './kernel/intent.js';
-import { accumulates, onlySets } from './kernel/operation.js';
-import { isCall, latestSent, mayStand, ownSteps, specOf } from './kernel/steps.js';
+import { isHarmlessTwice, isTied } from './kernel/operation.js';
+import { KEY, referencesIn } from './kernel/references.js';
+import { attemptsOf, isCall, latestSent, mayStand, ownSteps, specOf } from './kernel/steps.js';
 
 const NOT_SENT = 'not sent after a refusal: ';
+const NOT_SENT_AGAIN = 'not sent again: ';
 
 /** The latest of those that a call was opened with, and its own. A step that has written since has settled its own. */
 export function unconfirmedRefusals(state: State): RefusedCall[] | undefined {
   const earlier = (state.refusedBefore ?? []).filter(({ step }) => !byId(state.steps, step)?.effects.some(mayStand));
   const own = ownSteps(state).flatMap((step): RefusedCall[] => {
     const [spec, sent] = [specOf(state, step), latestSent(step)];
-    const isHarmless = (spec.sets ?? onlySets(spec.effect)) && !accumulates(spec);
-    if (!isCall(state) || !sent || mayStand(sent) || isHarmless) return [];
+    if (!isCall(state) || !sent || mayStand(sent) || isHarmlessTwice(spec)) return [];
     const isUnconfirmed = step.verdict?.refused === true || spec.locate !== undefined || spec.contract.length === 0;
     return isUnconfirmed ? [{ call: state.id, step: step.id, key: sent.key, atMs: state.openedAtMs }] : [];
   });
@@ -30,7 +33,7 @@ export function unconfirmedRefusals(state: State): RefusedCall[] | undefined {
 }
 
 /** Where the refused call's own values are gone, those of the call that repeats it stand in for them. */
-export function asRefused(bindings: Values, { key, atMs }: RefusedCall): Values {
+export function asRefused(bindings: Values, { key, atMs }: Pick<RefusedCall, 'key' | 'atMs'>): Values {
   const effect = Object.entries({ key, ...sentAtFacts(atMs) });
   return { ...bindings, ...Object.fromEntries(effect.map(([name, value]) => [`effect.${name}`, value])) };
 }
@@ -42,27 +45,59 @@ export function judgeRefused(survey: Survey): Judgment {
 /** Whether a refused call's reads show its record. With no key, that is any new one with its values. */
 export function showsRefused(survey: Survey, baseline: Baseline | undefined): boolean {
   if (baseline) return hasGained(survey, baseline);
-  const readings = survey.readings.map((it) => ({ ok: true as const, records: it.ok ? it.records : [] }));
-  const isTraced = readings.some(({ records }, index) =>
-    records.some((it) => survey.onlyOwn[index] === true || holdsKey(it, survey.bindings)),
-  );
-  return isTraced || judgeRefused({ ...survey, readings }).seen;
+  const { contract, readings, bindings, onlyOwn } = survey;
+  return contract.some((clause, index) => {
+    const reading = found(readings[index], 'reading');
+    // Only the key tells two attempts apart: they may well share a candidate.
+    const ties = [...clause.where, ...clause.expect.filter((it) => referencesIn(it).includes(KEY))];
+    const isOwn = (record: Json): boolean =>
+      onlyOwn[index] === true ||
+      holdsKey(record, bindings) ||
+      (isTied(clause) && ties.every((it) => meets(it, record, bindings)));
+    return reading.ok && reading.records.some(isOwn);
+  });
 }
 
-const describe = (call: string): string => `the provider refused "${call}", but its record has shown since`;
+function isOwnSend(step: StepState, id: string): boolean {
+  return attemptsOf(step).some(({ effects }) => effects.some(({ sends }) => byId(sends, id)));
+}
+
+function describe(step: StepState, writtenBy: string): string {
+  return isOwnSend(step, writtenBy)
+    ? `"${writtenBy}" was taken to have written nothing, but its record has shown since`
+    : `the provider refused "${writtenBy}", but its record has shown since`;
+}
 
 /** What is recorded in place of a send that would make the effect a second time. */
-export function whyNotRepeated({ before }: StepState): string | undefined {
-  return before?.writtenBy === undefined ? undefined : NOT_SENT + describe(before.writtenBy);
+export function whyNotRepeated(step: StepState): string | undefined {
+  const writtenBy = step.before?.writtenBy;
+  if (writtenBy === undefined) return undefined;
+  return (isOwnSend(step, writtenBy) ? NOT_SENT_AGAIN : NOT_SENT) + describe(step, writtenBy);
+}
+
+function whyWithheld({ effects }: StepState): string | undefined {
+  const summary = effects.at(-1)?.sends.at(-1)?.reply?.summary ?? '';
+  const prefix = [NOT_SENT, NOT_SENT_AGAIN].find((it) => summary.startsWith(it));
+  return prefix && summary.slice(prefix.length);
 }
 
 /** Why a person must decide on a send that was withheld, once the verifier has had its usual look. */
-export function repeatDoubt({ id, effects, verdict, basisSeq, retrying }: StepState): string | undefined {
-  const summary = effects.at(-1)?.sends.at(-1)?.reply?.summary;
-  if (!summary?.startsWith(NOT_SENT) || retrying || verdict?.basisSeq !== basisSeq) return undefined;
-  return `Step "${id}" was not sent: ${summary.slice(NOT_SENT.length)}. A retry sends it only once that record has gone, or with --duplicate.`;
+export function repeatDoubt(step: StepState): string | undefined {
+  const { id, verdict, basisSeq, retrying } = step;
+  const why = whyWithheld(step);
+  if (why === undefined || retrying || verdict?.basisSeq !== basisSeq) return undefined;
+  return `Step "${id}" was not sent: ${why}. A retry sends it only once that record has gone, or with --duplicate.`;
 }
 
-export function asDuplicate(judgment: Judgment, call: string): Judgment {
-  return { ...judgment, verdict: 'FAILED', reason: 'duplicate', detail: `This is a second record: ${describe(call)}` };
+/** Whether a verdict would complete the step, or could let its request out again. */
+export function mustLookBehind(step: StepState, { verdict, reason, blank }: Judgment): boolean {
+  return verdict === 'VERIFIED' || ((blank === true || reason === 'absent') && whyWithheld(step) === undefined);
+}
+
+/** The verdict in place of that one, where what came before this attempt has a record. */
+export function afterWritten(step: StepState, judgment: Judgment, writtenBy: string): Judgment {
+  const written = describe(step, writtenBy);
+  return judgment.verdict === 'VERIFIED'
+    ? { ...judgment, verdict: 'FAILED', reason: 'duplicate', detail: `This is a second record: ${written}` }
+    : unobserved({ verdict: 'FAILED', reason: 'contradiction' }, `This attempt shows nothing, and ${written}`);
 }

@@ -134,9 +134,17 @@ function claimFault(state: State, claim: Claim, atMs: number): string | undefine
     return sameValue(allowed && { ...allowed, sendByMs: claim.sendByMs, nonce }, claim);
   };
   return unless(
-    isAllowedIn(state) || (claim.action !== OWN_ACTION && isAllowedIn(withPlainRepeats(state))),
+    isAllowedIn(state) ||
+      (claim.action !== OWN_ACTION &&
+        [withAnyRepairs(state), withPlainRepeats(withAnyRepairs(state))].some(isAllowedIn)),
     'the act, evidence, checks or approvals for this exact request did not hold, or it had been sent already',
   );
+}
+
+/** Released logs made a repair again although the reads had not shown it. */
+function withAnyRepairs(state: State): State {
+  const steps = state.steps.map((it) => ({ ...it, effects: it.effects.map((each) => ({ ...each, inVain: false })) }));
+  return { ...state, steps };
 }
 
 /** Released logs had fewer rules on what is a repeat and what absorbs one, as a step that only sets a state still has. */

@@ -3,14 +3,14 @@ import type { Declarations } from '../../model/connector.js';
 import type { Step } from '../../model/definition.js';
 import { OWN_ACTION, type Claim } from '../../model/events.js';
 import { found, own } from '../../model/json.js';
-import type { State } from '../../model/state.js';
+import type { Attempt, State } from '../../model/state.js';
 import { deferring, freeze, type Facts } from './facts.js';
 import { intentFacts, type Intent } from './intent.js';
-import { beforeReferences, isLate } from './operation.js';
+import { beforeReferences, isHarmlessTwice, isLate, onlySets } from './operation.js';
 import { referencesIn } from './references.js';
 import { MAX_BEFORE_AGE_MS, SEND_WINDOW_MS } from './rules.js';
 import type { Standing } from './standing.js';
-import { sendIdOf, unsentEffect } from './steps.js';
+import { attemptsOf, sendIdOf, unsentEffect } from './steps.js';
 
 type Wait = 'turn' | 'before' | 'verdict' | 'gate';
 
@@ -18,18 +18,33 @@ type Wait = 'turn' | 'before' | 'verdict' | 'gate';
 export function awaitedBy(standing: Standing, nowMs: number): Wait | undefined {
   const { step, next } = standing;
   const required = requiredBy(standing, nowMs);
+  // Released logs may lack the looks that are added here, so no audit asks for them.
+  const reading = (): Wait => readingFor(standing, nowMs, earlierAttempts(standing).length > 0);
+  if (required === 'gate' && next.next === 'act') return reading();
   if (!required || next.next !== 'resend' || next.effect.sends.length > 0) return required;
-  // What never left needs as recent a look as a first try. Released logs may lack one, so no audit asks for it.
-  if (next.effect.action === OWN_ACTION) return isRecent(step.readAtMs, nowMs) ? 'gate' : readingFor(standing, nowMs);
+  // What never left needs as recent a look as a first try.
+  if (next.effect.action === OWN_ACTION) return isRecent(step.readAtMs, nowMs) ? 'gate' : reading();
   return isRecent(found(step.verdict, 'verdict to repair').atMs, nowMs) ? 'gate' : 'verdict';
+}
+
+/** The attempts that were refused or given up, and that the one in hand would repeat if they have landed after all. */
+export function earlierAttempts({ step, spec, next, keyless }: Standing): Attempt[] {
+  const attempts = next.next === 'act' ? attemptsOf(step) : (step.earlier ?? []);
+  if (attempts.length === 0 || spec.contract.length === 0) return [];
+  // A tool without `once` is taken to set a state, which need not be so where it sends a key.
+  return (keyless ? isHarmlessTwice(spec) : onlySets(spec.effect)) ? [] : attempts;
 }
 
 function isRecent(atMs: number | undefined, nowMs: number): boolean {
   return atMs !== undefined && nowMs < atMs + MAX_BEFORE_AGE_MS;
 }
 
-function readingFor({ step: { before, turn }, spec, keyless, followsRefusal }: Standing, nowMs: number): Wait {
-  if (spec.before.length === 0 && !keyless && !followsRefusal) return 'gate';
+function readingFor(
+  { step: { before, turn }, spec, keyless, followsRefusal }: Standing,
+  nowMs: number,
+  followsAttempt = false,
+): Wait {
+  if (spec.before.length === 0 && !keyless && !followsRefusal && !followsAttempt) return 'gate';
   if (keyless === 'adds' && !turn) return 'turn';
   const whole = before?.values && (!keyless || before.baseline) && before.chainSeq >= (turn?.seq ?? 0);
   return whole && isRecent(before.atMs, nowMs) ? 'gate' : 'before';

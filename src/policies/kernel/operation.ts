@@ -243,8 +243,14 @@ export function postsTo(effect: Template, { count, read }: Clause): boolean {
   return count > 0 && isPlain && made === listed && made?.includes('*') === false;
 }
 
-/** Whether a request that may add a record plainly does, so that no change in an older record can be its effect. */
-export function plainlyAdds({ effect, contract, sets }: Work): boolean {
+/** Names are in lower case by now, so a verb that is also part of other words counts only where it stands apart or first. */
+const SETTING =
+  /update|upsert|modify|rename|archive|(?:en|dis)able|(?:^|[^a-z])(?:set(?!tle|up)|(?:edit|patch|close|cancel|assign)(?![a-z]))/;
+
+/** What a request says of itself: that it adds a record, that it sets a state, or neither. */
+export type Purpose = 'adds' | 'sets' | 'unsaid';
+
+export function purposeOf({ effect, contract, sets }: Work): Purpose {
   const names = [
     ...segmentsOf(effect).slice(-1),
     ...(mutationsOf(effect) ?? []),
@@ -252,7 +258,10 @@ export function plainlyAdds({ effect, contract, sets }: Work): boolean {
     ...NAMING.map((name) => textOf(effect[name])),
   ];
   const creates = names.some((it) => /create|insert/.test(it) && !/update|upsert/.test(it));
-  return sets === false || creates || contract.some((it) => postsTo(effect, it));
+  if (sets === false || creates || contract.some((it) => postsTo(effect, it))) return 'adds';
+  // An update can itself be what is made, as in `create_update` and `/updates`.
+  const verbs = names.filter((it) => !/^(?:create|add|post)[-_.]?update|updates$/.test(it));
+  return verbs.some((it) => SETTING.test(it)) ? 'sets' : 'unsaid';
 }
 
 /** Whether a clause asks for a value to have moved since a before-reading, as a balance does. */
@@ -263,6 +272,11 @@ export function asksForMove({ expect }: Clause): boolean {
 /** Whether, with no key, another step's effect could pass for this one's although the state had not held before. */
 export function accumulates(work: Work): boolean {
   return growthOf(work).some((it) => it !== 'no') || (work.sets !== true && work.contract.some(asksForMove));
+}
+
+/** Whether a second effect would change nothing. */
+export function isHarmlessTwice(work: Work): boolean {
+  return (work.sets ?? onlySets(work.effect)) && !accumulates(work);
 }
 
 function holdsCommit(effect: Template): boolean {

@@ -8,7 +8,7 @@ import type { Effect, State, StepState } from '../../model/state.js';
 import { sameValue } from './digest.js';
 import { addFacts, bind, stepFacts } from './facts.js';
 import { jobRecovery } from './jobs.js';
-import { asksOnlyForKey } from './operation.js';
+import { asksOnlyForKey, isSameOperation, onlySets } from './operation.js';
 import { mapValues, referencesIn } from './references.js';
 import { isRepeat, isSameEndpoint, keepsKey, serves } from './repeats.js';
 import {
@@ -129,6 +129,18 @@ function mayRepeat(step: StepState, spec: Step, repair: Repair, nowMs: number): 
   return taken.length === 0 && asksOnlyForKey(spec);
 }
 
+/** Whether the provider took a repair like this one, and may have made a record for it that the reads do not show. */
+function mayBeHidden({ effects }: StepState, spec: Step, repair: Repair): boolean {
+  // What went out under the original key was a repeat, which has its own rules.
+  const unshown = effects.filter((it) => it.inVain && mayStand(it) && it.key !== effects[0]?.key);
+  const { effect } = repair;
+  const isAlike = ({ action }: Effect): boolean =>
+    action === repair.id || isSameOperation(mustFind(spec.repairs, action).effect, effect);
+  const putsAnywhere = (): boolean =>
+    effect.method === 'PUT' && referencesIn(effect.path).some((it) => it.startsWith('args.'));
+  return unshown.some(isAlike) && (!onlySets(effect) || putsAnywhere());
+}
+
 /** Whether a repair with these bindings was tried already. Its key alone does not make it a new attempt. */
 export function wasTried(step: StepState, action: string, bindings: Values): boolean {
   const withoutKey = (values: Values): unknown => ({ ...values, 'effect.key': null });
@@ -160,6 +172,7 @@ function mayRepair(state: State, step: StepState, reason: Repair['for'][number],
   const facts = stepFacts(state, step, nowMs).set('effect.key', '');
   const repairs = spec.repairs.filter((repair) => {
     if (rulesOf(state) >= 2 && isRepeat(spec, repair, reason) && !mayRepeat(step, spec, repair, nowMs)) return false;
+    if (mayBeHidden(step, spec, repair)) return false;
     // No argument is null, so a repair that takes one always has an untried form.
     const bindings = bind(
       repair.effect,

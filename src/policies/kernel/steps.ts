@@ -2,7 +2,7 @@
 import type { Step } from '../../model/definition.js';
 import { UNDO_SUFFIX, type RefusedCall } from '../../model/events.js';
 import { byId, found, mustFind } from '../../model/json.js';
-import type { Effect, State, StepState } from '../../model/state.js';
+import type { Attempt, Effect, State, StepState } from '../../model/state.js';
 
 export function isUndo(step: { id: string }): boolean {
   return step.id.endsWith(UNDO_SUFFIX);
@@ -49,6 +49,12 @@ export function sendIdOf({ id }: StepState, number: number): string {
 
 export function latestSent(step: StepState): Effect | undefined {
   return step.effects.findLast((effect) => effect.sends.length > 0);
+}
+
+/** The attempts that have gone out, of which the current one is the last. */
+export function attemptsOf(step: StepState): Attempt[] {
+  const { earlier = [], effects, contract, baseline, readAtMs } = step;
+  return latestSent(step) ? [...earlier, { effects: effects.slice(0, 1), contract, baseline, readAtMs }] : earlier;
 }
 
 /** The step's own request, if it is frozen and nothing of it can have reached the provider. */

@@ -6,7 +6,7 @@ import {
   growthOf,
   isSameOperation,
   onlySets,
-  plainlyAdds,
+  purposeOf,
 } from '../../../src/policies/kernel/operation.js';
 import { isRepeat, isSameEndpoint } from '../../../src/policies/kernel/repeats.js';
 import { nextInTurn, turnHold } from '../../../src/policies/turns.js';
@@ -174,15 +174,19 @@ test.each([
 });
 
 test.each([
-  [post('/charges/${input.id}/refunds'), { path: '/refunds' }, true],
-  [post('/refunds/${input.id}'), { path: '/refunds/${input.id}' }, false],
-  [post('/subscriptions.renew'), { path: '/subscriptions.list' }, false],
-  [post('/users/create_or_update'), { path: '/users' }, false],
-  [{ graphql: { query: 'mutation { refundCreate { id } }' } }, {}, true],
-  [{ tool: 'create_refund' }, { tool: 'list_refunds' }, true],
-  [sql('SELECT insert_refund($1)'), sql('SELECT a FROM refunds'), true],
-])('the effect %j plainly adds to %j: %s', (effect, read, expected) => {
-  expect(plainlyAdds({ effect, contract: [clause(read)] })).toBe(expected);
+  [post('/charges/${input.id}/refunds'), { path: '/refunds' }, 'adds'],
+  [post('/refunds/${input.id}'), { path: '/refunds/${input.id}' }, 'unsaid'],
+  [post('/subscriptions.renew'), { path: '/subscriptions.list' }, 'unsaid'],
+  [post('/users/create_or_update'), { path: '/users' }, 'sets'],
+  [{ graphql: { query: 'mutation { refundCreate { id } }' } }, {}, 'adds'],
+  [{ graphql: { query: 'mutation { issueUpdate { id } }' } }, {}, 'sets'],
+  [{ tool: 'create_refund' }, { tool: 'list_refunds' }, 'adds'],
+  [{ tool: 'close_ticket' }, { tool: 'list_tickets' }, 'sets'],
+  [{ tool: 'setStatus' }, { tool: 'list_tickets' }, 'sets'],
+  ...['settle', 'credit', 'dispatch', 'create_update', 'status_updates'].map((tool) => [{ tool }, {}, 'unsaid']),
+  [sql('SELECT insert_refund($1)'), sql('SELECT a FROM refunds'), 'adds'],
+])('the purpose of the effect %j, read by %j, is %s', (effect, read, expected) => {
+  expect(purposeOf({ effect, contract: [clause(read)] })).toBe(expected);
 });
 
 const paid = { amount: 5 };
@@ -194,17 +198,21 @@ const survey = (records, growth) => ({
   fingerprint: JSON.stringify,
 });
 
-test.each([
-  ['one more of the same', 'must', [paid], [paid, paid], true, 'matched'],
-  ['an old one that changed into the right one', 'must', [{ amount: 1 }], [paid], true, 'absent'],
-  ['a new one beside a changed one', 'must', [{ amount: 1 }], [{ amount: 2 }, paid], true, 'unreadable'],
-  ['a failed read', 'must', [], undefined, true, 'unreachable'],
-  ['a new one', 'may', [paid], [paid, paid], false, 'matched'],
-  ['no change', 'may', [paid], [paid], true, 'absent'],
-  ['a change that was acknowledged', 'may', [{ amount: 1 }], [paid], true, 'matched'],
-  ['a change that was not', 'may', [{ amount: 1 }], [paid], false, 'unconfirmed'],
-])('records with no id: %s, where they %s grow', (_, growth, before, after, acknowledged, reason) => {
-  const observation = { ...survey(after, growth), established: true, acknowledged };
+test.each(
+  [
+    ['one more of the same', 'must', [paid], [paid, paid], true, 'matched'],
+    ['an old one that changed into the right one', 'must', [{ amount: 1 }], [paid], true, 'absent'],
+    ['a new one beside a changed one', 'must', [{ amount: 1 }], [{ amount: 2 }, paid], true, 'unreadable'],
+    ['a failed read', 'must', [], undefined, true, 'unreachable'],
+    ['a new one', 'may', [paid], [paid, paid], false, 'matched'],
+    ['no change', 'may', [paid], [paid], true, 'absent'],
+    ['a change that was acknowledged', 'may', [{ amount: 1 }], [paid], true, 'matched', 'sets'],
+    ['a change that was not', 'may', [{ amount: 1 }], [paid], false, 'unconfirmed', 'sets'],
+    ['a change that may have come by itself', 'may', [{ amount: 1 }], [paid], true, 'unconfirmed'],
+    ['a change into a wrong one', 'may', [{ amount: 1 }], [{ amount: 2 }], true, 'absent'],
+  ].map((row) => [...row, 'unsaid'].slice(0, 7)),
+)('records with no id: %s, where they %s grow', (_, growth, before, after, acknowledged, reason, purpose) => {
+  const observation = { ...survey(after, growth), established: true, acknowledged, purpose };
   expect(judgeByBaseline(observation, baselineOf(survey(before, growth)).value).reason).toBe(reason);
 });
 

@@ -64,6 +64,40 @@ describe('a step that adds', () => {
     expect([await it.proven(), await it.alarms()]).toEqual(['OPEN', ['VERIFICATION_FAILED']]);
   });
 
+  async function whileAnOlderRecordSettles(path, more = {}, query = {}) {
+    const read = { ...list('transfers'), query };
+    const it = await startPayment(
+      transfer({
+        effect: { method: 'POST', path, json: { payee: 'acme', amount: AMOUNT } },
+        contract: [{ read, where: { payee: 'acme', status: 'paid' }, expect: { amount: AMOUNT } }],
+        recheck: '10m',
+        ...more,
+      }),
+    );
+    it.provider.insert('transfers', { id: ID, payee: 'acme', amount: 50, status: 'pending' });
+    it.provider.script(path.slice('/v1/'.length), 'hold-after-commit');
+    await it.act();
+    it.provider.update('transfers', ID, { status: 'paid' });
+    it.provider.release(path.slice('/v1/'.length));
+    await it.world.advance('1h');
+    return it;
+  }
+
+  test('no self-certification: nor does it verify a request whose name says nothing', async () => {
+    const it = await whileAnOlderRecordSettles('/v1/pay');
+    expect([await it.proven(), await it.alarms()]).toEqual(['OPEN', ['OUTCOME_UNKNOWN']]);
+    expect((await it.blocker()).message).toContain('sets: true');
+  });
+
+  test.each([
+    ['its name says that it sets', '/v1/transfers.update', {}, {}],
+    ['the definition says so', '/v1/pay', { sets: true }, {}],
+    ['the read names that record', '/v1/pay', {}, { id: '${obligation.id}' }],
+  ])('a change in an older record verifies a request if %s', async (_, path, more, query) => {
+    const it = await whileAnOlderRecordSettles(path, more, query);
+    expect([await it.proven(), await it.alarms()]).toEqual(['DISCHARGED', []]);
+  });
+
   test('two new records are a duplicate', async () => {
     const it = await withOlderRecord();
     await it.pay('two-records');

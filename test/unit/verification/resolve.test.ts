@@ -86,6 +86,7 @@ test.each([
   it.provider.script('reversals', 'lose-request');
   await it.cancel();
   expect(await resolve(it, { then, step: 'pay~undo', sends: ['pay~undo.1'] })).toBeUndefined();
+  await it.world.advance('5s');
   expect([await it.proven(), it.provider.count('reversals')]).toEqual([status, reversals]);
 });
 

@@ -4,10 +4,11 @@ import { OWN_ACTION } from '../../../model/events.js';
 import type { Attestation, VerdictFinding } from '../../../model/finding.js';
 import { found, mustFind } from '../../../model/json.js';
 import type { Folds, Place, State, StepState } from '../../../model/state.js';
-import { sameValue } from '../digest.js';
+import { digest, sameValue } from '../digest.js';
 import { removesRecord } from '../operation.js';
 import { rulesOf } from '../rules.js';
 import {
+  attemptsOf,
   isCall,
   isUndo,
   isVerified,
@@ -83,6 +84,7 @@ export const effectFolds: Folds<Type> = {
       };
       if (rulesOf(state) >= 2)
         Object.assign(effect, { used: valuesUsedBy(state, step, action), revision: step.revision });
+      if (action !== OWN_ACTION) effect.answers = digest(found(step.verdict, 'verdict to repair').differences);
       step.effects.push(effect);
       step.generation = generation;
     }
@@ -173,13 +175,14 @@ export const effectFolds: Folds<Type> = {
     } else if (rulesOf(state) >= 2 && !duplicate && latestSent(step) && specOf(state, step).contract.length > 0)
       step.retrying = true;
     else forgetAttempt(state, step);
+    if (duplicate) step.earlier = undefined;
     withdraw(step);
     rebase(step, place);
   },
 };
 
 function beginAttempt(step: StepState, contract: StepState['contract']): void {
-  if (step.effects.length > 0) step.setbacks += 1;
+  if (step.effects.length > 0) Object.assign(step, { setbacks: step.setbacks + 1, earlier: attemptsOf(step) });
   Object.assign(step, { effects: [], verdict: undefined, own: undefined });
   restOnReading(step, contract);
 }
@@ -192,6 +195,7 @@ function forgetAttempt(state: State, step: StepState): void {
   // A plain retry is an operator's word that nothing landed. Without it, a call could never free its values.
   if (!isCall(state) || step.waivers?.includes('DUPLICATE_ALLOWED')) abandon(step);
   Object.assign(step, {
+    earlier: attemptsOf(step),
     effects: [],
     verdict: undefined,
     voided: undefined,
@@ -232,6 +236,9 @@ function recordVerdict(
   if (isNew) withdraw(step);
   // Only marked, since released logs went on to send such a repair.
   for (const effect of step.effects) if (differs && effect.sends.length === 0) effect.overtaken = true;
+  const sent = latestSent(step);
+  if (sent?.answers !== undefined && finding.verdict === 'FAILED')
+    sent.inVain = sent.answers === digest(finding.differences);
   step.verdict = { ...finding, ...place, chainSeq: chain.seq, observedAtMs };
   step.captured = { ...step.captured, ...finding.captured };
   // A contract shows the step's own effect. That a repair landed shows only in the contract holding.
