@@ -1,5 +1,6 @@
 /** Makes a submission exact: the snapshot that checks run on, and what approvals need to know of it. */
 import { openMirror, remoteOf } from '../connectors/git/mirror.js';
+import { homeOf } from '../connectors/settings.js';
 import type { Candidate, Merge, Snapshot, Submission } from '../model/candidate.js';
 import type { Config } from '../model/config.js';
 import type { Step } from '../model/definition.js';
@@ -42,7 +43,8 @@ function missing(what: string, step: Step): Error {
 async function openWorkspace({ config, store, step, signal }: CandidateRequest): Promise<Workspace> {
   const connector = own(config.connectors, step.connector);
   if (connector?.type !== 'git') throw missing(`the git connector "${step.connector}"`, step);
-  return { mirror: await openMirror(remoteOf(connector, 'write', config.dir), signal), store, storeDir: config.store };
+  const remote = remoteOf(connector, 'write', homeOf(connector, config).dir);
+  return { mirror: await openMirror(remote, signal), store, storeDir: config.store };
 }
 
 async function readSubmission(request: CandidateRequest): Promise<Contents | Unprepared> {

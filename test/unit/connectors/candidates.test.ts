@@ -1,6 +1,6 @@
 import { mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import { prepareCandidate, type CandidateRequest, type Preparation } from '../../../src/checks/candidates.js';
 import { openStore } from '../../../src/checks/store.js';
@@ -86,6 +86,14 @@ test('every orchestrator makes the same merge, and one that never saw it can pus
   await writer.send({ branch: 'main', from, to: merge.commit }, { key: 'key', signal });
   expect(remote.run(['log', '-1', '--format=%H %T %P', 'main'])).toBe(`${merge.commit} ${merge.tree} ${from} ${head}`);
   expect(remote.run(['fsck', '--strict', '--no-dangling'])).toBe('');
+});
+
+test("a relative address starts from the connector's own folder, as it does for the push", async () => {
+  const { remote, base, prepare } = setUp();
+  const head = remote.commit('work', base, { 'src/a': '2' });
+  const repo = { ...remote.config, dir: root, settings: { url: `./${basename(remote.path)}` } };
+  const config = { dir: newMachine(), store: storeDir, connectors: { repo }, checks };
+  expect(accepted(await prepare(head, { config })).merge).toMatchObject({ base });
 });
 
 test('the snapshot is the exact tree, whatever attributes say', async () => {
