@@ -50,7 +50,7 @@ export function withheldFromAgents(config: Config, env: NodeJS.ProcessEnv): stri
     read,
     Object.entries(settings).filter(([key]) => !['baseUrl', 'proxy'].includes(key)),
   ]);
-  const secrets = [sides, config.ledger, config.connectorState, config.signIn, config.notices];
+  const secrets = [sides, config.ledger, config.connectorState, config.signIn, config.notices, config.retention];
   return [...new Set(variablesIn(secrets))].filter((name) => env[name]);
 }
 

@@ -33,9 +33,15 @@ test.each([
 
 test("an agent gets no credential of a provider or the ledger, but keeps addresses and its model's key", () => {
   const files = { settings: { env: { KEY: '${env.SHARED}' }, proxy: '${env.PROXY}' }, write: {}, read: {} };
-  const withMcp = { ...config, connectors: { ...config.connectors, files } };
-  const withheld = withheldFromAgents(withMcp, { ...env, SHARED: 'set', PROXY: 'set', HOOK: undefined });
-  expect(withheld).toEqual(['WRITE', 'READ', 'SHARED', 'LEDGER', 'LEDGER_READ']);
+  const withMcp = { ...config, retention: { secret: '${env.DIGESTS}' }, connectors: { ...config.connectors, files } };
+  const withheld = withheldFromAgents(withMcp, {
+    ...env,
+    SHARED: 'set',
+    PROXY: 'set',
+    DIGESTS: 'set',
+    HOOK: undefined,
+  });
+  expect(withheld).toEqual(['WRITE', 'READ', 'SHARED', 'LEDGER', 'LEDGER_READ', 'DIGESTS']);
 });
 
 test('each variable that is unset or empty is named once', () => {
