@@ -41,6 +41,11 @@ async function load(path: string): Promise<ToolModule> {
   throw new InputError(`${path} exports no tool. Write: export const NAME = defineTool({...})`);
 }
 
+/** Standard Schema lets a library give each part of a path as an object with a `key`. */
+function nameOf(part: unknown): string {
+  return String(part instanceof Object ? Reflect.get(part, 'key') : part);
+}
+
 export function toolConnector({ input: schema, send, read, reconcile }: DeclaredTool): CustomConnector {
   const { validate, jsonSchema } = schema['~standard'];
   const shape = jsonSchema.input({ target: 'draft-2020-12' });
@@ -49,7 +54,7 @@ export function toolConnector({ input: schema, send, read, reconcile }: Declared
     const result = await validate(withoutAbsent(input, shape));
     return result.issues
       ? result.issues
-          .map(({ path = [], message }) => `${['input', ...path].map(String).join('.')}: ${message}`)
+          .map(({ path = [], message }) => `${['input', ...path].map(nameOf).join('.')}: ${message}`)
           .join(' ')
       : result;
   }
