@@ -3,13 +3,15 @@ import { noteTargets, transaction } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
 import { openObligation, type Taken } from '../calls/opening.js';
 import { loadLog } from '../ledger/log.js';
+import { noteRun } from '../ledger/obligations.js';
 import { refuse, succeed, type Outcome, type Refusal } from '../model/codes.js';
 import { SIGNAL_CALLER } from '../model/events.js';
-import { refOf } from '../model/principal.js';
+import { refOf, workflowIdOf } from '../model/principal.js';
 import type { Repeat, View } from '../model/view.js';
 import { recordable, recordRefusal } from '../policies/callers.js';
 import { decideCancellation, TEMPORAL_CALLER } from '../policies/interruption.js';
 import { standings } from '../policies/kernel/standing.js';
+import { isCall } from '../policies/kernel/steps.js';
 import { differingFields } from '../policies/once.js';
 import { decideProposal } from '../policies/renegotiation.js';
 import { settle } from '../policies/settle.js';
@@ -25,7 +27,12 @@ const ID_RULE =
   'The workflow id must be ID, or TENANT/ID outside the default tenant. Each is a letter or digit, then up to 99 of those or "._-".';
 
 /** Takes up the obligation that has this id, or opens it from `input`, and gives it to its first agent. */
-export async function adopt(context: Context, workflowId: string, input: unknown): Promise<Outcome<View> | Repeat> {
+export async function adopt(
+  context: Context,
+  workflowId: string,
+  input: unknown,
+  runId?: string,
+): Promise<Outcome<View> | Repeat> {
   const ref = refOf(workflowId);
   if (!ref) return refuse('INVALID', ID_RULE);
   const signer = context.keys.signer();
@@ -56,6 +63,8 @@ export async function adopt(context: Context, workflowId: string, input: unknown
     // The target is part of a request for approval, which would otherwise be raised without it and then again.
     if (!log.state.targets) noteTargets(context, log);
     const view = await conclude(context, db, log);
+    // No agent acts on a call, so nothing would ask for its run.
+    if (runId !== undefined && workflowId === workflowIdOf(ref) && !isCall(log.state)) await noteRun(db, ref, runId);
     // Another input's outcome must not pass for this one's.
     return conflict && view.status !== 'OPEN' ? conflict : succeed(view);
   });

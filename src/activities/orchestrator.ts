@@ -1,6 +1,7 @@
 import type { Context } from '../calls/context.js';
 import type { Writer } from '../model/connector.js';
 import type { OrchestratorActivities, RunSettings } from '../model/view.js';
+import { onlyExecution } from '../policies/planning/run.js';
 import { adopt, cancel, propose, settleNow } from './adoption.js';
 import { boxedSends } from './boxed-sends.js';
 import { orderCheck, prepare, recordCheck, recordStall } from './checks.js';
@@ -22,9 +23,14 @@ export function orchestratorActivities(
   sends = boxedSends(context, writers),
 ): OrchestratorActivities {
   return {
-    async adopt(id, input) {
-      const adopted = await adopt(context, id, input);
-      return adopted.ok ? { ok: true, value: { view: adopted.value, settings: settings() } } : adopted;
+    async adopt(id, input, run) {
+      const adopted = await adopt(context, id, input, run?.runId);
+      if (!adopted.ok) return adopted;
+      // A tool call's send is due at once, and beginning it here saves a turn of the workflow.
+      const step =
+        run?.maySend && adopted.value.blockers.length === 0 && onlyExecution(adopted.value.agenda, context.now());
+      const sent = step ? await sends.begin(id, step) : null;
+      return { ok: true, value: { view: sent ?? adopted.value, settings: settings() } };
     },
     settle: (id) => settleNow(context, id),
     propose: (id, signalled) => propose(context, id, signalled),

@@ -1,4 +1,5 @@
 /** What holds for the whole ledger: pauses, and when the `api` was up. */
+import { found } from '../model/json.js';
 import { OUTAGE_GAP_MS } from '../model/limits.js';
 import type { Outage } from '../policies/planning/sentinel.js';
 import { prepared } from './prepared.js';
@@ -26,9 +27,11 @@ export async function removePause(db: Db, connector: string): Promise<void> {
   await (connector === ALL_CONNECTORS ? query : query.where('connector', '=', connector)).execute();
 }
 
+const selectSeen = prepared(({ sql }) => sql.selectFrom('api_clock').select('seen_at_ms'));
+const lockSeen = prepared(({ sql }) => sql.selectFrom('api_clock').select('seen_at_ms').forUpdate());
+
 export async function apiSeenAtMs(db: Db, lock = false): Promise<number> {
-  const query = db.sql.selectFrom('api_clock').select('seen_at_ms');
-  return (await (lock && db.locks ? query.forUpdate() : query).executeTakeFirstOrThrow()).seen_at_ms;
+  return found((await (lock && db.locks ? lockSeen : selectSeen)(db, {})).rows[0], 'clock').seen_at_ms;
 }
 
 export async function setApiSeen(db: Db, nowMs: number, uptimeMs = 0, outage?: Outage): Promise<void> {

@@ -105,6 +105,7 @@ export async function createLog(
     sweep_at_ms: null,
     unverified_since_ms: null,
     nudged: 0,
+    run_id: null,
   };
   if (!event || !(await insertRow(db, row)).numAffectedRows) return undefined;
   const log = new Log(row, state, vault, nowMs, signer);

@@ -220,6 +220,10 @@ async function restores(db: Sql): Promise<void> {
   await createTable(db, 'lookouts', { tenant: 'text', obligation: 'text', step: 'text' }, { body: 'text' });
 }
 
+async function runs(db: Sql): Promise<void> {
+  await sql`alter table obligations add column run_id text`.execute(db);
+}
+
 const MIGRATIONS = [
   first,
   turns,
@@ -233,6 +237,7 @@ const MIGRATIONS = [
   locatedTimes,
   reconciliations,
   restores,
+  runs,
 ];
 
 export const LEDGER_VERSION = MIGRATIONS.length;

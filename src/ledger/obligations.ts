@@ -47,15 +47,18 @@ export async function lockAll(db: Db, refs: Ref[]): Promise<void> {
     .execute();
 }
 
-export function heldUnderLapsedLease(db: Db, nowMs: number, limit: number): Promise<(Ref & { agent: string })[]> {
+const selectLapsed = prepared((db, { nowMs, limit }: { nowMs: number; limit: number }) => ({
   // A cross join makes SQLite start from the few agents, not from the many obligations.
-  return sql<Ref & { agent: string }>`
-    select o.tenant, o.id, o.agent from principals p cross join obligations o
-    where p.role = 'agent' and p.lease_until_ms <= ${nowMs}
-      and o.status = 'OPEN' and o.tenant = p.tenant and o.agent = p.name and o.replacing = 0
-    limit ${limit}`
-    .execute(db.sql)
-    .then(({ rows }) => rows);
+  compile: () =>
+    sql<Ref & { agent: string }>`
+      select o.tenant, o.id, o.agent from principals p cross join obligations o
+      where p.role = 'agent' and p.lease_until_ms <= ${nowMs}
+        and o.status = 'OPEN' and o.tenant = p.tenant and o.agent = p.name and o.replacing = 0
+      limit ${limit}`.compile(db.sql),
+}));
+
+export async function heldUnderLapsedLease(db: Db, nowMs: number, limit: number): Promise<(Ref & { agent: string })[]> {
+  return (await selectLapsed(db, { nowMs, limit })).rows;
 }
 
 /** The obligation that an agent lost or finished last. */
@@ -151,6 +154,14 @@ export async function nudgeOne(db: Db, { tenant, id }: Ref, atMs: number): Promi
     .where('id', '=', id)
     .where('status', '=', OPEN)
     .execute();
+}
+
+const updateRun = prepared((db, { tenant, id, runId }: Ref & { runId: string }) =>
+  db.sql.updateTable('obligations').set({ run_id: runId }).where('tenant', '=', tenant).where('id', '=', id),
+);
+
+export async function noteRun(db: Db, { tenant, id }: Ref, runId: string): Promise<void> {
+  await updateRun(db, { tenant, id, runId });
 }
 
 /** A page of the open obligations that have not changed since `beforeMs`. */

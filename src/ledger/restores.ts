@@ -1,16 +1,20 @@
 /** The latest restore, and what has been looked for since. */
 import type { Ref } from '../model/principal.js';
 import type { Lookout, Restore } from '../model/restore.js';
+import { prepared } from './prepared.js';
 import type { Db } from './tables.js';
 
 /** In `lookouts`, the step of a row that is about a whole obligation which the ledger forgot. No step's id is empty. */
 const FORGOTTEN = '';
 
-export function latestRestore(db: Db): Promise<(Restore & { clearedAtMs: number | null }) | undefined> {
-  const query = db.sql.selectFrom('restores');
-  return query
-    .select(['at_ms as atMs', 'lost_since_ms as lostSinceMs', 'until_ms as untilMs', 'cleared_at_ms as clearedAtMs'])
-    .executeTakeFirst();
+const selectRestore = prepared(({ sql }) =>
+  sql
+    .selectFrom('restores')
+    .select(['at_ms as atMs', 'lost_since_ms as lostSinceMs', 'until_ms as untilMs', 'cleared_at_ms as clearedAtMs']),
+);
+
+export async function latestRestore(db: Db): Promise<(Restore & { clearedAtMs: number | null }) | undefined> {
+  return (await selectRestore(db, {})).rows[0];
 }
 
 /** What was looked for after an earlier restore says nothing of what this one has forgotten. */

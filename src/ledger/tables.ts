@@ -66,6 +66,8 @@ export interface Tables {
     unverified_since_ms: number | null;
     /** Something outside the log has changed that a waiting move may care about. */
     nudged: number;
+    /** The run that last adopted it under its own id. That run may have ended since. */
+    run_id: string | null;
   };
   listings: Listing;
   events: { tenant: string; obligation: string; seq: number; body: string; artifact: string | null };

@@ -121,10 +121,10 @@ export const CLOCK_CHECK_EVERY_MS = 2 * SECOND;
 /** A reading is wrong by at most half the time that it took. */
 export const MAX_CLOCK_READ_MS = 500;
 /** How long a send may hold back its run's timers and signals. */
-export const SEND_BOX_MS = 250;
+export const SEND_BOX_MS = SECOND;
 /** How long a step may have waited and still be sent that way. Temporal takes twice this to miss a dead worker's task. */
 export const MAX_BOXED_AGE_MS = 5 * SECOND;
-export const SWEEP_EVERY_MS = 200;
+export const SWEEP_EVERY_MS = 100;
 /** How many runs the sweep wakes at a time, and how long it waits for one more of them to be served. */
 export const SWEEP_BATCH = 24;
 export const SWEEP_PATIENCE_MS = 500;

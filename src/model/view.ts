@@ -120,8 +120,15 @@ export interface OrchestratorActivities
   suretyCancel: (id: string) => Promise<View>;
   /** The start of `execute`, short enough for a local activity. `null`: it goes on, and `execute` waits for it. */
   suretyExecute: (id: string, step: string) => Promise<View | null>;
-  adopt: (id: string, input: unknown) => Promise<Outcome<{ view: View; settings: RunSettings }> | Repeat>;
+  adopt: (id: string, input: unknown, run?: NewRun) => Promise<Outcome<{ view: View; settings: RunSettings }> | Repeat>;
   orderCheck: (id: string, target: string) => Promise<{ view: View; order: Envelope | null }>;
+}
+
+/** What a run says of itself as it adopts its obligation. */
+export interface NewRun {
+  runId: string;
+  /** False where a cancellation or a proposal came with the start, since no send may get ahead of those. */
+  maySend: boolean;
 }
 
 /** What comes back from these queues may come from anyone. */

@@ -111,9 +111,19 @@ export function createWaker(context: Context, client: Client): Waker {
     throw new Error(`Other workflows have both ids of "${workflowIdOf(ref)}".`);
   }
 
+  /**
+   * An act on a run that someone else started would otherwise wait for three calls to Temporal. Anyone who reaches
+   * the task queue can name a run, so this one is not taken as known, and the sweep does not rely on it.
+   */
+  async function signalAdopter(ref: Ref, step: string): Promise<boolean> {
+    const runId = (await loadLog(context.ledger, ref, context))?.row.run_id;
+    return typeof runId === 'string' && (await signal({ workflowId: workflowIdOf(ref), runId }, step)) !== undefined;
+  }
+
   async function wake(ref: Ref, step: string | undefined): Promise<void> {
     const key = workflowIdOf(ref);
     const last = known.get(key);
+    if (!last && step !== undefined && (await signalAdopter(ref, step))) return;
     const target = (last && (await signal(last, step))) ?? (await reach(ref, step));
     known.delete(key);
     if (target) known.set(key, target);

@@ -91,7 +91,7 @@ export function guardedOrchestrator(context: Context, all: OrchestratorActivitie
     guard(all[move], aside(move));
   return {
     ...all,
-    adopt: guard(all.adopt, muchLater),
+    adopt: (id, input, run) => guard(() => all.adopt(id, input, run), muchLater)(id, input),
     suretyCancel: (id) => guard(all.suretyCancel, muchLater)(id, undefined),
     propose: guard(all.propose, () => Promise.reject<View>(ApplicationFailure.nonRetryable(DROPPED))),
     settle: simple('settle'),

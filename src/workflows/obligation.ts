@@ -68,10 +68,11 @@ setWorkflowOptions(
 );
 
 async function keep(input: unknown, mail: Mail, wasCancelled: () => boolean): Promise<Summary> {
-  const id = workflowInfo().workflowId;
+  const { workflowId: id, runId } = workflowInfo();
   // Adoption reads the ledger, which is all that the wake-ups so far ask for.
   mail.woken = false;
-  const adoption = local('Adopt the obligation').adopt(id, bounded(input, MAX_BODY_BYTES));
+  const maySend = !wasCancelled() && mail.proposals.length === 0;
+  const adoption = local('Adopt the obligation').adopt(id, bounded(input, MAX_BODY_BYTES), { runId, maySend });
   const show = answerUpdates(id, adoption);
   const adopted = await adoption;
   if ('earlier' in adopted) return follow(adopted.earlier, input, wasCancelled);

@@ -10,6 +10,7 @@ import { renegotiate } from '../../src/client/temporal.js';
 import { payment, payStep } from '../support/payment.js';
 import { startProvider } from '../support/provider.js';
 import { startStack } from '../support/stack.js';
+import { REFUND, refundTool } from '../support/tools.js';
 import { listSets } from '../upgrades/sets.js';
 
 const OTHER_SDK = '1.27.0';
@@ -65,6 +66,40 @@ test('a refund that is cancelled while it awaits approval is never paid, and can
   const approval = stack.call('approve', { id: 'unapproved', step: 'pay', subject, approved: true }, approver.token);
   await expect(approval).rejects.toMatchObject({ status: 409 });
   expect([(await stack.status('unapproved')).status, bank.count('unapproved')]).toEqual(['CANCELLED', 0]);
+});
+
+test('a tool call that is cancelled before any worker has taken it up is never sent', async () => {
+  await stack.apply(refundTool());
+  const start = (workflowId: string) =>
+    client.workflow.start('obligation', {
+      taskQueue: 'surety',
+      workflowId,
+      args: [{ kind: 'refund', input: { ...REFUND, order: workflowId } }],
+    });
+  await stack.processes.stop('orchestrator');
+  const [cancelled, wanted] = [await start('too-soon'), await start('wanted')];
+  await cancelled.cancel();
+  await stack.processes.start('orchestrator');
+  await stack.until(async () => (await statusOf(cancelled)) === 'CANCELLED');
+  await wanted.result();
+  expect(bank.rows('refunds').map(({ order }) => order)).toEqual(['wanted']);
+});
+
+test('an act reaches a run that was started in Temporal, even once another run has taken its place', async () => {
+  await stack.apply(payment('direct'));
+  const input = { kind: 'direct', input: { amount: 5 } };
+  for (const id of ['direct-1', 'direct-2']) {
+    await client.workflow.start('obligation', { taskQueue: 'surety', workflowId: id, args: [input] });
+    await stack.untilEvent(id, 'granted');
+    if (id === 'direct-2') await client.workflow.getHandle(id).terminate();
+    await agent.act(id, 'pay');
+    await stack.untilStatus(id, 'DISCHARGED');
+  }
+  const { events } = await client.workflow.getHandle('direct-1').fetchHistory();
+  const signals = events.flatMap((event) => event.workflowExecutionSignaledEventAttributes ?? []);
+  // The sweep's wake-up would name no step.
+  expect(signals.map(({ input }) => String(input.payloads[0].data))).toContain('"pay"');
+  expect(bank.count('direct')).toBe(2);
 });
 
 test('operators are told of a terminated run, and the obligation goes on', async () => {

@@ -1,5 +1,5 @@
 /** The box is in real time. A send that the provider holds cannot end within it, so nothing here depends on speed. */
-import { expect, jest, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { adopt } from '../../../src/activities/adoption.js';
 import { boxedSends } from '../../../src/activities/boxed-sends.js';
 import { dueForSweep } from '../../../src/ledger/obligations.js';
@@ -106,4 +106,29 @@ test('steps with no verdict between them do not hold their run back box after bo
   expect(agenda).toContainEqual(expect.objectContaining({ name: 'execute', target: 'note', atMs: 0 }));
   expect([world.provider.count('refunds'), world.provider.count('notes')]).toEqual([1, 0]);
   await world.close();
+});
+
+describe('as a run adopts a tool call', () => {
+  async function adoptCall(maySend: boolean, step = {}) {
+    const world = await createWorld();
+    await world.apply(refundTool({}, step));
+    const { id } = await world.must('callTool', { name: 'refund', input: REFUND });
+    const { value } = await withTimersStopped(() => world.activities.adopt(id, null, { runId: 'run', maySend }));
+    const due = value.view.agenda.filter(({ atMs }) => atMs === 0).map(({ name }) => name);
+    const sent = world.provider.count('refunds');
+    await world.close();
+    return { due, sent };
+  }
+
+  test('its request is sent, and the verifier is next', async () => {
+    expect(await adoptCall(true)).toEqual({ due: ['verify'], sent: 1 });
+  });
+
+  test('nothing is sent where the run has mail to pass on first', async () => {
+    expect(await adoptCall(false)).toEqual({ due: ['execute'], sent: 0 });
+  });
+
+  test('nothing is sent that needs approval', async () => {
+    expect((await adoptCall(true, { approval: { group: 'finance' } })).sent).toBe(0);
+  });
 });
