@@ -6,7 +6,7 @@ import type { Context } from '../calls/context.js';
 import { nudgeOne } from '../ledger/obligations.js';
 import type { Writer } from '../model/connector.js';
 import { byId } from '../model/json.js';
-import { MAX_BOXED_AGE_MS, SEND_BOX_MS } from '../model/limits.js';
+import { MAX_BOXED_AGE_MS, MAX_OPEN_BOXES, SEND_BOX_MS } from '../model/limits.js';
 import type { Move, View } from '../model/view.js';
 import { onlyExecution } from '../policies/planning/run.js';
 import type { Connections } from './connections.js';
@@ -31,6 +31,7 @@ interface Sending {
 
 export function boxedSends(context: Context, writers: Connections<Writer>): BoxedSends {
   const sending = new Map<string, Sending>();
+  let openBoxes = 0;
   const tails = new Set<Promise<void>>();
   /** For each connector, how many sends have outlasted their box. While there are any, the next would too. */
   const overdue = new Map<string, number>();
@@ -68,7 +69,7 @@ export function boxedSends(context: Context, writers: Connections<Writer>): Boxe
     const tail = tidyUp().finally(() => tails.delete(tail));
     tails.add(tail);
 
-    return new Promise((resolve) => {
+    const answer = new Promise<View | null>((resolve) => {
       // The regular activity tries again, and its failures are counted.
       send.view.then((view) => view && answerOf(view, stepId, context.now())).then(resolve, () => resolve(null));
       box.signal.addEventListener('abort', () => {
@@ -76,6 +77,8 @@ export function boxedSends(context: Context, writers: Connections<Writer>): Boxe
         resolve(null);
       });
     });
+    if (++openBoxes > MAX_OPEN_BOXES) box.abort();
+    return answer.finally(() => (openBoxes -= 1));
   }
 
   return {

@@ -26,10 +26,10 @@ export function orchestratorActivities(
     async adopt(id, input, run) {
       const adopted = await adopt(context, id, input, run?.runId);
       if (!adopted.ok) return adopted;
-      // A tool call's send is due at once, and beginning it here saves a turn of the workflow.
-      const step =
-        run?.maySend && adopted.value.blockers.length === 0 && onlyExecution(adopted.value.agenda, context.now());
-      const sent = step ? await sends.begin(id, step) : null;
+      // A tool call's send is mostly due at once, and beginning it here saves a turn of the workflow.
+      const [{ blockers, agenda }, nowMs] = [adopted.value, context.now()];
+      const step = nowMs < (run?.sendByMs ?? 0) && blockers.length === 0 ? onlyExecution(agenda, nowMs) : undefined;
+      const sent = step === undefined ? null : await sends.begin(id, step);
       return { ok: true, value: { view: sent ?? adopted.value, settings: settings() } };
     },
     settle: (id) => settleNow(context, id),

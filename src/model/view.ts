@@ -127,8 +127,8 @@ export interface OrchestratorActivities
 /** What a run says of itself as it adopts its obligation. */
 export interface NewRun {
   runId: string;
-  /** False where a cancellation or a proposal came with the start, since no send may get ahead of those. */
-  maySend: boolean;
+  /** Until then, the run cannot have heard of a cancellation. After it, as on a late retry, the adoption begins no send. */
+  sendByMs: number;
 }
 
 /** What comes back from these queues may come from anyone. */

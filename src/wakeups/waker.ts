@@ -7,7 +7,7 @@ import {
 } from '@temporalio/client';
 import type { ApiContext, Context } from '../calls/context.js';
 import { loadLog } from '../ledger/log.js';
-import { nudgeOne } from '../ledger/obligations.js';
+import { notedRun, nudgeOne } from '../ledger/obligations.js';
 import { SWEEP_GRACE_MS } from '../model/limits.js';
 import { refOf, workflowIdOf, workflowIdsOf, type Ref } from '../model/principal.js';
 import { WAKE_SIGNAL, WORKFLOW_TYPE } from '../model/view.js';
@@ -116,8 +116,9 @@ export function createWaker(context: Context, client: Client): Waker {
    * the task queue can name a run, so this one is not taken as known, and the sweep does not rely on it.
    */
   async function signalAdopter(ref: Ref, step: string): Promise<boolean> {
-    const runId = (await loadLog(context.ledger, ref, context))?.row.run_id;
-    return typeof runId === 'string' && (await signal({ workflowId: workflowIdOf(ref), runId }, step)) !== undefined;
+    const runId = await notedRun(context.ledger, ref);
+    // To Temporal, an empty id means whichever run there is.
+    return runId ? (await signal({ workflowId: workflowIdOf(ref), runId }, step)) !== undefined : false;
   }
 
   async function wake(ref: Ref, step: string | undefined): Promise<void> {

@@ -68,11 +68,12 @@ setWorkflowOptions(
 );
 
 async function keep(input: unknown, mail: Mail, wasCancelled: () => boolean): Promise<Summary> {
-  const { workflowId: id, runId } = workflowInfo();
+  const { workflowId: id, runId, taskTimeoutMs } = workflowInfo();
   // Adoption reads the ledger, which is all that the wake-ups so far ask for.
   mail.woken = false;
-  const maySend = !wasCancelled() && mail.proposals.length === 0;
-  const adoption = local('Adopt the obligation').adopt(id, bounded(input, MAX_BODY_BYTES), { runId, maySend });
+  // News comes only with the next workflow task, which a local activity puts off until this one has nearly timed out.
+  const sendByMs = wasCancelled() ? 0 : Date.now() + taskTimeoutMs / 2;
+  const adoption = local('Adopt the obligation').adopt(id, bounded(input, MAX_BODY_BYTES), { runId, sendByMs });
   const show = answerUpdates(id, adoption);
   const adopted = await adoption;
   if ('earlier' in adopted) return follow(adopted.earlier, input, wasCancelled);

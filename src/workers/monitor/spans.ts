@@ -34,7 +34,7 @@ export function activitySpans(
       const ref = workflowExecution && refOf(workflowExecution.workflowId);
       if (!ref) return {};
       const run = { 'temporal.run_id': workflowExecution.runId, 'temporal.attempt': attempt };
-      // A send has one name, whichever kind of activity makes it.
+      // The local and the regular activity of a send have one name.
       const name = `${prefix} ${activityType === 'suretyExecute' ? 'execute' : activityType}`;
       return {
         inbound: {

@@ -3,7 +3,7 @@ import { describe, expect, jest, test } from '@jest/globals';
 import { adopt } from '../../../src/activities/adoption.js';
 import { boxedSends } from '../../../src/activities/boxed-sends.js';
 import { dueForSweep } from '../../../src/ledger/obligations.js';
-import { SEND_BOX_MS } from '../../../src/model/limits.js';
+import { MAX_OPEN_BOXES, SEND_BOX_MS } from '../../../src/model/limits.js';
 import { addingStep, REFUND, refundTool } from '../../support/tools.js';
 import { until } from '../../support/until.js';
 import { ID, startPayment } from '../../support/wallet.js';
@@ -71,6 +71,23 @@ test('while a connector is slow, its next send holds its run back for no time', 
   expect(world.provider.count('transfers')).toBe(2);
 });
 
+test('a crowd of slow sends leaves the worker slots for other runs', async () => {
+  const { world, agent } = await startPayment();
+  const ids = Array.from({ length: MAX_OPEN_BOXES + 1 }, (_, index) => `crowd-${index}`);
+  for (const id of ids) {
+    await world.start(id, 'payment', { amount: 5 });
+    await agent.act(id, 'pay');
+  }
+  const sends = boxedSends(world.contexts.orchestrator, world.writers);
+  await withTimersStopped(async () => {
+    const answers = await Promise.all(ids.map((id) => sends.begin(id, 'pay')));
+    expect(answers.map((view) => view === null)).toEqual(ids.map((id) => id === ids.at(-1)));
+    await sends.drain();
+    expect(await sends.begin(ID, 'pay')).not.toBeNull();
+  });
+  expect(world.provider.count('transfers')).toBe(ids.length);
+});
+
 test('a send that fails in its box is left to the regular activity', async () => {
   const { world, sends } = await acted();
   expect(await sends.begin('missing', 'pay')).toBeNull();
@@ -109,11 +126,13 @@ test('steps with no verdict between them do not hold their run back box after bo
 });
 
 describe('as a run adopts a tool call', () => {
-  async function adoptCall(maySend: boolean, step = {}) {
+  async function adoptCall(leftMs: number, step = {}) {
     const world = await createWorld();
     await world.apply(refundTool({}, step));
     const { id } = await world.must('callTool', { name: 'refund', input: REFUND });
-    const { value } = await withTimersStopped(() => world.activities.adopt(id, null, { runId: 'run', maySend }));
+    const { value } = await withTimersStopped(() =>
+      world.activities.adopt(id, null, { runId: 'run', sendByMs: world.now() + leftMs }),
+    );
     const due = value.view.agenda.filter(({ atMs }) => atMs === 0).map(({ name }) => name);
     const sent = world.provider.count('refunds');
     await world.close();
@@ -121,14 +140,14 @@ describe('as a run adopts a tool call', () => {
   }
 
   test('its request is sent, and the verifier is next', async () => {
-    expect(await adoptCall(true)).toEqual({ due: ['verify'], sent: 1 });
+    expect(await adoptCall(1)).toEqual({ due: ['verify'], sent: 1 });
   });
 
-  test('nothing is sent where the run has mail to pass on first', async () => {
-    expect(await adoptCall(false)).toEqual({ due: ['execute'], sent: 0 });
+  test('nothing is sent once the run may have heard of a cancellation', async () => {
+    expect(await adoptCall(0)).toEqual({ due: ['execute'], sent: 0 });
   });
 
   test('nothing is sent that needs approval', async () => {
-    expect((await adoptCall(true, { approval: { group: 'finance' } })).sent).toBe(0);
+    expect((await adoptCall(1, { approval: { group: 'finance' } })).sent).toBe(0);
   });
 });
