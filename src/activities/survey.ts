@@ -10,6 +10,7 @@ import { controlledRead } from '../policies/control.js';
 import { growthOf, purposeOf } from '../policies/kernel/operation.js';
 import { valueAt } from '../policies/kernel/pointers.js';
 import type { Standing } from '../policies/kernel/standing.js';
+import { isCall } from '../policies/kernel/steps.js';
 import { capturesFor, capturesUsedBy, isLocated, NO_RECORDS } from '../policies/locating.js';
 import { numbersFor } from '../policies/sending.js';
 import type { Vault } from '../policies/vault.js';
@@ -38,7 +39,8 @@ export async function survey(
 ): Promise<Survey> {
   const fingerprint = (value: Json): string => vault.fingerprint(value, 'secret').$sealed.slice(0, MARK_LENGTH);
   const onlyOwn = contract.map(() => false);
-  const fixed = { contract, growth: growthOf(spec), purpose: purposeOf(spec), onlyOwn, fingerprint };
+  const isTool = isCall(state);
+  const fixed = { contract, growth: growthOf(spec), purpose: purposeOf(spec), isTool, onlyOwn, fingerprint };
   const read = await readClauses(contract, given, {
     async read(clause, bindings, numbers) {
       const index = contract.indexOf(clause);

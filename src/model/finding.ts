@@ -68,6 +68,8 @@ export interface Baseline {
   picture: string;
   /** For each clause, a salted digest of each record that it selected, where these may grow. */
   marks: string[][];
+  /** An older record had the request's values already, so it could pass for a new one once its status changes. */
+  lookalike?: true;
 }
 
 export interface BeforeFinding {

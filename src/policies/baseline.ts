@@ -23,6 +23,8 @@ export interface Survey {
   growth: Growth[];
   /** It decides where `growth` leaves open whether the request adds. */
   purpose: Purpose;
+  /** A tool must say that it sets. Other kinds are older than that word, and are taken to unless a record looks alike. */
+  isTool: boolean;
   onlyOwn: boolean[];
   /** A salted digest, since records hold personal values and the log must not. */
   fingerprint: (value: Json) => string;
@@ -107,6 +109,18 @@ export function judgeUnsent(survey: Survey): Judgment {
   return judge({ ...survey, ...CALM, readings });
 }
 
+/** Not where the clause compares no more than it finds its record by, as the request then only names what it acts on. */
+function hasLookalike({ contract, growth, readings, bindings }: Survey): boolean {
+  return contract.some((clause, index) => {
+    const [where, expect] = [byValue(clause.where), byValue(clause.expect)];
+    const names = referencesIn([clause.read, where]);
+    const onlyNames = where.length <= 1 && referencesIn(expect).every((it) => names.includes(it));
+    if (growth[index] === 'no' || onlyNames) return false;
+    const alike = { ...clause, where: [...where, ...expect] };
+    return selectedBy(alike, found(readings[index], 'reading'), bindings).length > 0;
+  });
+}
+
 export function baselineOf(survey: Survey): Outcome<Baseline> {
   for (const reading of survey.readings) {
     // What does not exist yet cannot be read. Any other failure could be hiding an older record.
@@ -129,6 +143,7 @@ export function baselineOf(survey: Survey): Outcome<Baseline> {
       const older = [...found(records[index], 'records'), ...equal, ...rest.filter((it) => idOf(it) !== null)];
       return older.slice(0, MAX_BASELINE_RECORDS).map((it) => markOf(survey, clause, it));
     }),
+    ...(hasLookalike(survey) && { lookalike: true }),
   });
 }
 
@@ -181,7 +196,7 @@ function namesAll({ contract, growth, bindings }: Survey, records: Json[][]): bo
 
 /** `own`: the marks of the records that an earlier verdict took for this effect's. */
 export function judgeByBaseline(observation: Observation & Survey, baseline: Baseline, own?: string[][]): Judgment {
-  const { contract, growth, purpose, readings, acknowledged, rejected, lagging } = observation;
+  const { contract, growth, purpose, isTool, readings, acknowledged, rejected, lagging } = observation;
   if (!readings.every(({ ok }) => ok)) return judge(observation);
   const records = selected(observation);
   const marksOf = (clause: Clause, list: Json[]): string[] => list.map((it) => markOf(observation, clause, it));
@@ -207,7 +222,8 @@ export function judgeByBaseline(observation: Observation & Survey, baseline: Bas
   const maySet = purpose !== 'adds' && growth.includes('may');
   const olderChanged = maySet && !grew && !unchanged && baseline.state === 'unmet' && !own?.flat().length;
   // A request that wrote nothing while an older record settled reads the same as one that changed that record.
-  const setsAfterAll = olderChanged && (purpose === 'sets' || own !== undefined || namesAll(observation, records));
+  const isSetter = purpose === 'sets' || (!isTool && !baseline.lookalike);
+  const setsAfterAll = olderChanged && (isSetter || own !== undefined || namesAll(observation, records));
   if (olderChanged && !setsAfterAll && !rejected && judge(observation).verdict === 'VERIFIED')
     return unobserved({ verdict: 'INCONCLUSIVE', reason: 'unconfirmed' }, ONLY_OLDER);
   const adds = growth.map(

@@ -1,7 +1,8 @@
 /** Steps on an API that has no field for the effect key. */
 import { describe, expect, test } from '@jest/globals';
 import { ACCOUNT, AMOUNT, ID, list, payment, startPayment } from '../../support/wallet.js';
-import { IDEMPOTENT } from '../../support/world.js';
+import { REFUND, refundTool } from '../../support/tools.js';
+import { createWorld, IDEMPOTENT } from '../../support/world.js';
 
 const keyless = (step: object) => payment({ unchecked: ['effect.key'], ...step });
 const transfer = (more = {}) =>
@@ -96,6 +97,35 @@ describe('a step that adds', () => {
   ])('a change in an older record verifies a request if %s', async (_, path, more, query) => {
     const it = await whileAnOlderRecordSettles(path, more, query);
     expect([await it.proven(), await it.alarms()]).toEqual(['DISCHARGED', []]);
+  });
+
+  async function ship(values, more = {}) {
+    const step = {
+      effect: { method: 'POST', path: '/v1/ship', json: { order: '${input.order}', ...values } },
+      contract: [{ read: list('orders'), where: { number: '${input.order}' }, expect: { status: 'sent', ...values } }],
+      unchecked: ['effect.key'],
+    };
+    const world = await createWorld();
+    await world.apply(refundTool({ steps: [{ id: 'ship', connector: 'bank', ...step }], ...more }));
+    const agent = await world.addAgent('clerk', ['support']);
+    world.provider.insert('orders', { id: 'o_1', number: REFUND.order, status: 'open' });
+    world.provider.script('ship', 'hold-after-commit');
+    const id = 'shipping';
+    await world.start(id, 'refund', REFUND);
+    if (more.tool === false) await agent.act(id, 'ship');
+    await world.run();
+    world.provider.update('orders', 'o_1', { status: 'sent', parcel: REFUND.sku });
+    world.provider.release('ship');
+    await world.advance('1h');
+    return (await world.status(id)).status;
+  }
+
+  test.each([
+    ['only names its record', { number: '${input.order}' }],
+    ['gives it a value that it did not have', { parcel: '${input.sku}' }],
+  ])('a request whose name says nothing, and that %s, is taken to set a state, except in a tool', async (_, values) => {
+    const assigned = { tool: false, description: undefined };
+    expect([await ship(values, assigned), await ship(values)]).toEqual(['DISCHARGED', 'OPEN']);
   });
 
   test('two new records are a duplicate', async () => {
