@@ -151,6 +151,19 @@ export async function extendLease(db: Db, { tenant, name }: Name, untilMs: numbe
   await updateLease(db, { tenant, name, untilMs });
 }
 
+const selectEnding = prepared(({ sql }, { afterMs, byMs }: { afterMs: number; byMs: number }) =>
+  sql
+    .selectFrom('principals')
+    .select('name')
+    .where('lease_until_ms', '>', afterMs)
+    .where('lease_until_ms', '<=', byMs)
+    .limit(1),
+);
+
+export async function anyLeaseEnds(db: Db, afterMs: number, byMs: number): Promise<boolean> {
+  return (await selectEnding(db, { afterMs, byMs })).rows.length > 0;
+}
+
 /** Gives a whole new lease to each agent whose lease was live at `liveAtMs`. */
 export async function restoreLeases(db: Db, liveAtMs: number, nowMs: number): Promise<void> {
   await db.sql

@@ -126,7 +126,7 @@ export const SEND_BOX_MS = SECOND;
 export const MAX_OPEN_BOXES = 24;
 /** How long a step may have waited and still be sent that way. Temporal takes twice this to miss a dead worker's task. */
 export const MAX_BOXED_AGE_MS = 5 * SECOND;
-export const SWEEP_EVERY_MS = 100;
+export const SWEEP_EVERY_MS = 200;
 /** How many runs the sweep wakes at a time, and how long it waits for one more of them to be served. */
 export const SWEEP_BATCH = 24;
 export const SWEEP_PATIENCE_MS = 500;

@@ -8,6 +8,7 @@ import { commit, transaction } from '../calls/commit.js';
 import type { ApiContext, Context } from '../calls/context.js';
 import { loadLog } from '../ledger/log.js';
 import { dueForSweep, lockAll, postponeSweep, quietOpen, unserved, type Woken } from '../ledger/obligations.js';
+import { anyLeaseEnds } from '../ledger/principals.js';
 import { latestRestore } from '../ledger/restores.js';
 import {
   MAX_SWEEP_BACKOFF_MS,
@@ -49,10 +50,18 @@ export async function runSweep(context: ApiContext, runs: Waker, signal: AbortSi
     }
   }
   await Promise.all([
-    repeat('use the ledger', SWEEP_EVERY_MS, ledgerPass(context, runs)),
+    repeat('use the ledger', SWEEP_EVERY_MS, watchingLeases(context, ledgerPass(context, runs))),
     repeat('list stopped workflows', RUNS_EVERY_MS, stoppedRunsPass(context, runs)),
     repeat('look for lost workflows', RUNS_EVERY_MS, lostRunsPass(context, runs)),
   ]);
+}
+
+/** Comes back sooner while a lease is about to end, so that a successor does not wait for the next round. */
+export function watchingLeases({ ledger, now }: Context, pass: Pass): Pass {
+  return async () => {
+    const beganAtMs = now();
+    return (await pass()) || anyLeaseEnds(ledger, beganAtMs, now() + SWEEP_EVERY_MS);
+  };
 }
 
 /**
