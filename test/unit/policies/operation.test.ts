@@ -212,7 +212,7 @@ test.each(
     ['a change into a wrong one', 'may', [{ amount: 1 }], [{ amount: 2 }], true, 'absent'],
   ].map((row) => [...row, 'unsaid'].slice(0, 7)),
 )('records with no id: %s, where they %s grow', (_, growth, before, after, acknowledged, reason, purpose) => {
-  const observation = { ...survey(after, growth), established: true, acknowledged, purpose };
+  const observation = { ...survey(after, growth), established: true, acknowledged, purpose, isTool: true };
   expect(judgeByBaseline(observation, baselineOf(survey(before, growth)).value).reason).toBe(reason);
 });
 

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { nudge } from '../../../src/ledger/obligations.js';
-import { SWEEP_BATCH, SWEEP_EVERY_MS, SWEEP_PATIENCE_MS } from '../../../src/model/limits.js';
+import { findPrincipal } from '../../../src/ledger/principals.js';
+import { DEFAULT_TENANT, SWEEP_BATCH, SWEEP_EVERY_MS, SWEEP_PATIENCE_MS } from '../../../src/model/limits.js';
 import { ledgerPass, takeOverdue, watchingLeases } from '../../../src/wakeups/sweep.js';
 import { emptyScene, KIND, scene } from '../../support/scene.js';
 import type { World } from '../../support/world.js';
@@ -96,8 +97,9 @@ test('nothing is dropped: an unreadable obligation is named, and the sweep wakes
 test('the sweep comes back sooner only while a lease is about to end', async () => {
   const { world } = await emptyScene();
   await world.addAgent('a', [KIND], { lease: '1s' });
-  const hurriesAfter = (ms: number) =>
-    watchingLeases({ ...world.contexts.api, now: () => world.now() + ms }, () => Promise.resolve(false))();
-  const times = [999 - SWEEP_EVERY_MS, 1000 - SWEEP_EVERY_MS, 999, 1000];
-  expect(await Promise.all(times.map(hurriesAfter))).toEqual([false, true, true, false]);
+  const { leaseUntilMs } = await findPrincipal(world.ledger, { tenant: DEFAULT_TENANT, name: 'a' });
+  const hurriesWith = (leftMs: number) =>
+    watchingLeases({ ...world.contexts.api, now: () => leaseUntilMs - leftMs }, () => Promise.resolve(false))();
+  const times = [SWEEP_EVERY_MS + 1, SWEEP_EVERY_MS, 1, 0];
+  expect(await Promise.all(times.map(hurriesWith))).toEqual([false, true, true, false]);
 });
