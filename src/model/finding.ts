@@ -36,6 +36,8 @@ export type Judgment = Verdict & {
   refused?: boolean;
   /** With `refused`: a write would have had time to show. */
   waited?: boolean;
+  /** With `duplicate`: the other record is that of an earlier attempt or call. */
+  doubled?: true;
   /** With no key: the marks of the records that are this effect's, for each clause, once that is settled. */
   own?: string[][];
   /** With `own`: a tag for the id of each of them, which is the same in every obligation of the ledger. */

@@ -25,6 +25,7 @@ export interface Survey {
   purpose: Purpose;
   /** A tool must say that it sets. Other kinds are older than that word, and are taken to unless a record looks alike. */
   isTool: boolean;
+  carriesOnlyName: boolean;
   onlyOwn: boolean[];
   /** A salted digest, since records hold personal values and the log must not. */
   fingerprint: (value: Json) => string;
@@ -110,11 +111,11 @@ export function judgeUnsent(survey: Survey): Judgment {
 }
 
 /** Not where the clause compares no more than it finds its record by, as the request then only names what it acts on. */
-function hasLookalike({ contract, growth, readings, bindings }: Survey): boolean {
+function hasLookalike({ contract, growth, readings, bindings, carriesOnlyName }: Survey): boolean {
   return contract.some((clause, index) => {
     const [where, expect] = [byValue(clause.where), byValue(clause.expect)];
     const names = referencesIn([clause.read, where]);
-    const onlyNames = where.length <= 1 && referencesIn(expect).every((it) => names.includes(it));
+    const onlyNames = carriesOnlyName && referencesIn(expect).every((it) => names.includes(it));
     if (growth[index] === 'no' || onlyNames) return false;
     const alike = { ...clause, where: [...where, ...expect] };
     return selectedBy(alike, found(readings[index], 'reading'), bindings).length > 0;

@@ -98,6 +98,12 @@ export function mustLookBehind(step: StepState, { verdict, reason, blank }: Judg
 export function afterWritten(step: StepState, judgment: Judgment, writtenBy: string): Judgment {
   const written = describe(step, writtenBy);
   return judgment.verdict === 'VERIFIED'
-    ? { ...judgment, verdict: 'FAILED', reason: 'duplicate', detail: `This is a second record: ${written}` }
+    ? {
+        ...judgment,
+        verdict: 'FAILED',
+        reason: 'duplicate',
+        doubled: true,
+        detail: `This is a second record: ${written}`,
+      }
     : unobserved({ verdict: 'FAILED', reason: 'contradiction' }, `This attempt shows nothing, and ${written}`);
 }

@@ -6,7 +6,7 @@ import { found, own } from '../../model/json.js';
 import type { Attempt, State } from '../../model/state.js';
 import { deferring, freeze, type Facts } from './facts.js';
 import { intentFacts, type Intent } from './intent.js';
-import { beforeReferences, isHarmlessTwice, isLate, onlySets } from './operation.js';
+import { beforeReferences, isHarmlessTwice, isLate, onlySets, putsAnywhere } from './operation.js';
 import { referencesIn } from './references.js';
 import { MAX_BEFORE_AGE_MS, SEND_WINDOW_MS } from './rules.js';
 import type { Standing } from './standing.js';
@@ -32,7 +32,8 @@ export function earlierAttempts({ step, spec, next, keyless }: Standing): Attemp
   const attempts = next.next === 'act' ? attemptsOf(step) : (step.earlier ?? []);
   if (attempts.length === 0 || spec.contract.length === 0) return [];
   // A tool without `once` is taken to set a state, which need not be so where it sends a key.
-  return (keyless ? isHarmlessTwice(spec) : onlySets(spec.effect)) ? [] : attempts;
+  const sets = keyless ? isHarmlessTwice(spec) : spec.sets !== false && onlySets(spec.effect);
+  return sets && !putsAnywhere(spec.effect) ? [] : attempts;
 }
 
 function isRecent(atMs: number | undefined, nowMs: number): boolean {

@@ -153,6 +153,17 @@ export function onlySets(effect: Template): boolean {
   return holdsCommit(effect) || (/^(?:put|patch|delete)$/.test(textOf(effect.method)) && !placeOf(effect));
 }
 
+/** A PUT to an address of the agent's choosing makes another record each time that it chooses another. */
+export function putsAnywhere({ method, path }: Template): boolean {
+  return method === 'PUT' && referencesIn(path).some((it) => it.startsWith('args.'));
+}
+
+/** Whether a request carries at most one value beside its address, and that is no amount. */
+export function carriesOnlyName(effect: Template): boolean {
+  const values = [...new Set(referencesIn({ ...effect, path: null }))];
+  return values.length <= 1 && !/amount|cents|price|total|quantity/i.test(values.join());
+}
+
 /** Whether a repair names the effect's own operation, whatever its fields and however it is spelt. */
 export function isSameOperation(effect: Template, repair: Template): boolean {
   const [made, again] = [mutationsOf(effect), mutationsOf(repair)];
@@ -257,10 +268,10 @@ export function purposeOf({ effect, contract, sets }: Work): Purpose {
     ...transactionOf(effect).flatMap(routinesOf),
     ...NAMING.map((name) => textOf(effect[name])),
   ];
-  const creates = names.some((it) => /create|insert/.test(it) && !/update|upsert/.test(it));
+  const creates = names.some((it) => /create(?!d)|insert/.test(it) && !/or[-_]?update|update[-_]?or|upsert/.test(it));
   if (sets === false || creates || contract.some((it) => postsTo(effect, it))) return 'adds';
-  // An update can itself be what is made, as in `create_update` and `/updates`.
-  const verbs = names.filter((it) => !/^(?:create|add|post)[-_.]?update|updates$/.test(it));
+  // An update can itself be what is made, as in `add_update` and `/updates`.
+  const verbs = names.filter((it) => !/^(?:add|post)[-_.]?update|updates$/.test(it));
   return verbs.some((it) => SETTING.test(it)) ? 'sets' : 'unsaid';
 }
 

@@ -8,7 +8,7 @@ import type { Effect, State, StepState } from '../../model/state.js';
 import { sameValue } from './digest.js';
 import { addFacts, bind, stepFacts } from './facts.js';
 import { jobRecovery } from './jobs.js';
-import { asksOnlyForKey, isSameOperation, onlySets } from './operation.js';
+import { asksOnlyForKey, isSameOperation, onlySets, putsAnywhere } from './operation.js';
 import { mapValues, referencesIn } from './references.js';
 import { isRepeat, isSameEndpoint, keepsKey, serves } from './repeats.js';
 import {
@@ -57,7 +57,8 @@ export function recovery(state: State, step: StepState, nowMs: number): Recovery
     return mayAct(step, step.setbacks + 1, 'REQUEST_REJECTED');
   if (verdict.verdict !== 'FAILED') return { next: 'observe' };
   if (verdict.reason === 'integrity') return { next: 'escalate', code: 'INTEGRITY_FAILED' };
-  if (verdict.reason === 'contradiction') return { next: 'escalate', code: 'VERIFICATION_FAILED' };
+  // A repair would know only this attempt's record, which is the one to keep.
+  if (verdict.reason === 'contradiction' || verdict.doubled) return { next: 'escalate', code: 'VERIFICATION_FAILED' };
   if (released) return { next: 'resend', effect: released };
 
   const unseen = sent.action === OWN_ACTION && !sent.seen;
@@ -102,7 +103,8 @@ function isLost({ action, sends, seen }: Effect, { verdict, reason, blank }: Ver
   const spent = acknowledgedAt >= 0 && (action !== OWN_ACTION || sends.length - acknowledgedAt > MAX_RESENDS);
   if (seen || spent || classes.includes('rejected')) return false;
   // A repair shows only in the contract holding.
-  if (action !== OWN_ACTION) return verdict === 'FAILED' ? reason !== 'integrity' : reason === 'lagging';
+  if (action !== OWN_ACTION)
+    return verdict === 'FAILED' ? !['integrity', 'contradiction'].includes(reason) : reason === 'lagging';
   return reason === 'unconfirmed' || (blank === true && reason !== 'mismatch');
 }
 
@@ -136,9 +138,7 @@ function mayBeHidden({ effects }: StepState, spec: Step, repair: Repair): boolea
   const { effect } = repair;
   const isAlike = ({ action }: Effect): boolean =>
     action === repair.id || isSameOperation(mustFind(spec.repairs, action).effect, effect);
-  const putsAnywhere = (): boolean =>
-    effect.method === 'PUT' && referencesIn(effect.path).some((it) => it.startsWith('args.'));
-  return unshown.some(isAlike) && (!onlySets(effect) || putsAnywhere());
+  return unshown.some(isAlike) && (!onlySets(effect) || putsAnywhere(effect));
 }
 
 /** Whether a repair with these bindings was tried already. Its key alone does not make it a new attempt. */

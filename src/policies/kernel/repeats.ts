@@ -19,11 +19,10 @@ function restates({ effect, contract }: Work, repair: Template): boolean {
   return !amends && content.length > 0 && content.every((name) => again.includes(name));
 }
 
-/** Whether a repair is meant to make a missing effect, and sends the very same whatever has been found. */
+/** Whether a repair may make a missing effect, and sends the very same values whatever has been found. A mere resync sends none. */
 function startsAfresh(repair: Repair): boolean {
-  return (
-    repair.for.includes('absent') && !referencesIn(repair.effect).some((name) => /^(?:args|observed)\./.test(name))
-  );
+  const values = referencesIn(repair.effect);
+  return serves(repair, 'absent') && values.length > 0 && !values.some((name) => /^(?:args|observed)\./.test(name));
 }
 
 /** A PUT only sets a record that exists. In a list that the step neither writes nor reads, it makes one. */

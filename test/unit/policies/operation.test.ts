@@ -183,7 +183,9 @@ test.each([
   [{ tool: 'create_refund' }, { tool: 'list_refunds' }, 'adds'],
   [{ tool: 'close_ticket' }, { tool: 'list_tickets' }, 'sets'],
   [{ tool: 'setStatus' }, { tool: 'list_tickets' }, 'sets'],
-  ...['settle', 'credit', 'dispatch', 'create_update', 'status_updates'].map((tool) => [{ tool }, {}, 'unsaid']),
+  ...['settle', 'credit', 'dispatch', 'add_update', 'status_updates'].map((tool) => [{ tool }, {}, 'unsaid']),
+  ...['create_status_update', 'projectUpdateCreate'].map((tool) => [{ tool }, {}, 'adds']),
+  ...['update_or_create', 'update_created_by'].map((tool) => [{ tool }, {}, 'sets']),
   [sql('SELECT insert_refund($1)'), sql('SELECT a FROM refunds'), 'adds'],
 ])('the purpose of the effect %j, read by %j, is %s', (effect, read, expected) => {
   expect(purposeOf({ effect, contract: [clause(read)] })).toBe(expected);

@@ -96,6 +96,42 @@ test('at most one effect: a lost request is not sent again once an earlier attem
   expect([...(await outcome(it)), it.provider.writes('transfers').length]).toEqual(['OPEN', 1, 2]);
 });
 
+test('at most one effect: nor is a lost repeat', async () => {
+  const it = await startPayment(payment({ ...BY_KEY, repairs: [REPAIRS[0]] }), { boundary: IDEMPOTENT });
+  const land = await GIVEN_UP.refused(it);
+  await it.pay('write-nothing', 'write-nothing');
+  await it.world.advance('1m');
+  const release = it.world.hold('execute');
+  it.provider.script('transfers', 'lose-request');
+  expect(await it.act({ action: 'reissue' })).toBeUndefined();
+  await it.world.move(ID, 'execute', 'pay');
+  const sent = it.provider.writes('transfers').length;
+  land();
+  release();
+  await it.world.advance('1h');
+  expect([(await it.claims()).at(-1).action, it.provider.writes('transfers').length]).toEqual(['reissue', sent]);
+});
+
+test('a duplicate of an earlier attempt goes to a person, since a repair would remove the wrong record', async () => {
+  const it = await startPayment(payment({ repairs: [REPAIRS[2]] }));
+  const land = await GIVEN_UP.refused(it);
+  await it.pay('hold-after-commit');
+  land();
+  it.provider.release('transfers');
+  await it.world.run();
+  expect([await it.directive(), await it.alarms()]).toEqual([undefined, ['VERIFICATION_FAILED']]);
+});
+
+test("at most one effect: a PUT to an address of the agent's choosing looks for the earlier attempt too", async () => {
+  const effect = { ...adding('transfers').effect, method: 'PUT', path: '/v1/transfers/${args.name}' };
+  const it = await startPayment(payment({ effect, args: { name: 'string' }, unchecked: ['args.name'] }));
+  it.provider.script('transfers', 'reject');
+  await it.act({ args: { name: 'one' } });
+  it.provider.insert('transfers', it.provider.writes('transfers')[0].body);
+  await it.act({ args: { name: 'two' } });
+  expect([...(await outcome(it)), (await it.blocker()).code]).toEqual(['OPEN', 1, 'OUTCOME_UNKNOWN']);
+});
+
 test('at most one effect: a compensation that lands late is not made again', async () => {
   const compensation = adding('reversals', { of: '${steps.pay.id}' });
   const it = await startPayment(payment({ compensation, recheck: '1d' }));
@@ -157,9 +193,9 @@ describe('a repair that makes a record', () => {
   const ofIt = (name, query = {}) => ({ read: { ...list(name), query }, where: { of: '${effect.key}' } });
   const PENDING = { type: 'wrong-value', set: { status: 'pending' } };
 
-  async function afterFee(fault) {
+  async function afterFee(fault, repairs = [fee('fee'), fee('charge'), note]) {
     const contract = [...adding('transfers').contract, ofIt('fees', { status: 'paid' }), ofIt('notes')];
-    const it = await startPayment(payment({ contract, repairs: [fee('fee'), fee('charge'), note], repairAttempts: 5 }));
+    const it = await startPayment(payment({ contract, repairs, repairAttempts: 5 }));
     await it.pay();
     it.provider.script('fees', fault);
     await it.act({ action: 'fee', args: { memo: 'one' } });
@@ -190,6 +226,13 @@ describe('a repair that makes a record', () => {
     it.provider.script('fees', 'write-nothing');
     await it.act({ action: 'fee', args: { memo: 'one' } });
     expect(await offered(it)).toEqual(expected);
+  });
+
+  test('at most one effect: nor once another difference has gone', async () => {
+    const it = await afterFee(PENDING, [fee('fee')]);
+    it.provider.insert('notes', { of: (await it.claims())[0].key });
+    await it.world.advance('1h');
+    expect([(await it.verdicts()).at(-1).differences.length, await offered(it)]).toEqual([1, undefined]);
   });
 
   test('is offered again after a refusal', async () => {

@@ -90,6 +90,13 @@ describe('a step that adds', () => {
     expect((await it.blocker()).message).toContain('sets: true');
   });
 
+  test('no self-certification: nor one whose amount is what finds the record', async () => {
+    const where = { payee: 'acme', amount: AMOUNT };
+    const contract = [{ read: list('transfers'), where, expect: { amount: AMOUNT, status: 'paid' } }];
+    const it = await whileAnOlderRecordSettles('/v1/pay', { contract });
+    expect([await it.proven(), await it.alarms()]).toEqual(['OPEN', ['OUTCOME_UNKNOWN']]);
+  });
+
   test.each([
     ['its name says that it sets', '/v1/transfers.update', {}, {}],
     ['the definition says so', '/v1/pay', { sets: true }, {}],

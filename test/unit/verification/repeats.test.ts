@@ -59,14 +59,17 @@ test('at most one effect: a POST does not make again what a PUT has made and a f
   expect([paid(it), await it.alarms()]).toEqual([1, ['VERIFICATION_FAILED']]);
 });
 
-test('at most one effect: the request that makes a missing effect does not go out for a wrong one', async () => {
-  const effect = post('wires', { invoice: '${obligation.id}', reference: '${original.key}' });
-  const repairs = [{ id: 'again', for: ['absent', 'mismatch'], effect }];
-  const it = await startPayment(payment({ ...BY_KEY, repairs }));
-  await it.pay(WRONG);
-  if (await it.directive()) await it.act({ action: 'again' });
-  expect([paid(it), await it.alarms()]).toEqual([1, ['VERIFICATION_FAILED']]);
-});
+test.each([[['absent', 'mismatch']], [undefined]])(
+  'at most one effect: the request that makes a missing effect does not go out for a wrong one, with for: %j',
+  async (failures) => {
+    const effect = post('wires', { invoice: '${obligation.id}', reference: '${original.key}' });
+    const repairs = [{ id: 'again', for: failures, effect }];
+    const it = await startPayment(payment({ ...BY_KEY, repairs }));
+    await it.pay(WRONG);
+    if (await it.directive()) await it.act({ action: 'again' });
+    expect([paid(it), await it.alarms()]).toEqual([1, ['VERIFICATION_FAILED']]);
+  },
+);
 
 test('at most one effect: so does a repair through another connector to the same system', async () => {
   const world = await createWorld({ config: { connectors: { bank: memoryConnector(), spare: memoryConnector() } } });

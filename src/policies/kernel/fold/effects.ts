@@ -195,7 +195,8 @@ function forgetAttempt(state: State, step: StepState): void {
   // A plain retry is an operator's word that nothing landed. Without it, a call could never free its values.
   if (!isCall(state) || step.waivers?.includes('DUPLICATE_ALLOWED')) abandon(step);
   Object.assign(step, {
-    earlier: attemptsOf(step),
+    // Whoever retried an effect that had been seen knew of its record.
+    earlier: step.effects[0]?.seen ? step.earlier : attemptsOf(step),
     effects: [],
     verdict: undefined,
     voided: undefined,
@@ -238,7 +239,7 @@ function recordVerdict(
   for (const effect of step.effects) if (differs && effect.sends.length === 0) effect.overtaken = true;
   const sent = latestSent(step);
   if (sent?.answers !== undefined && finding.verdict === 'FAILED')
-    sent.inVain = sent.answers === digest(finding.differences);
+    sent.inVain ||= sent.answers === digest(finding.differences);
   step.verdict = { ...finding, ...place, chainSeq: chain.seq, observedAtMs };
   step.captured = { ...step.captured, ...finding.captured };
   // A contract shows the step's own effect. That a repair landed shows only in the contract holding.
