@@ -22,7 +22,9 @@ function restates({ effect, contract }: Work, repair: Template): boolean {
 /** Whether a repair may make a missing effect, and sends the very same values whatever has been found. A mere resync sends none. */
 function startsAfresh(repair: Repair): boolean {
   const values = referencesIn(repair.effect);
-  return serves(repair, 'absent') && values.length > 0 && !values.some((name) => /^(?:args|observed)\./.test(name));
+  // With no `for`, one that sends only a key is as likely to be a note on the effect.
+  const sent = repair.for.length === 0 ? valuesIn(repair.effect) : values;
+  return serves(repair, 'absent') && sent.length > 0 && !values.some((name) => /^(?:args|observed)\./.test(name));
 }
 
 /** A PUT only sets a record that exists. In a list that the step neither writes nor reads, it makes one. */
