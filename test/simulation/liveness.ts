@@ -47,11 +47,11 @@ function isJustified(scene: Scene, oracle: Oracle, id: string, { code, step }: B
     new Set(claims.filter((it) => (it.action === 'effect') === own).map(({ generation }) => generation));
   const noRepair = !plan.repairs || step !== plan.id || attemptsOf(false).size >= REPAIR_ATTEMPTS;
   const exists = oracle.outside.rows(id, collectionOf(step)).length > 0;
+  const isStopped = Boolean(history.ending) || scene.world.now() >= history.deadlineMs;
   switch (code) {
     case 'OUTCOME_UNKNOWN':
       return (
-        (plan.reads === 'eventual' && (exists || noResend || history.ending)) ||
-        (unanswered && (noResend || history.ending))
+        (plan.reads === 'eventual' && (exists || noResend || isStopped)) || (unanswered && (noResend || isStopped))
       );
     case 'VERIFICATION_FAILED':
       // An ending sends nothing again, and shows a step that failed for as long as it waits for something else.
