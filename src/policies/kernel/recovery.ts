@@ -109,13 +109,17 @@ function isLost({ action, sends, seen }: Effect, { verdict, reason, blank }: Ver
 }
 
 /** Whether the provider makes one more request under this effect's key harmless. Nothing else can. */
-function isAbsorbed(step: StepState, { key, declarations, elsewhere }: Effect, nowMs: number): boolean {
-  if (elsewhere) return false;
+function isAbsorbed(step: StepState, effect: Effect, nowMs: number): boolean {
+  return nowMs < absorbedUntilMs(step, effect);
+}
+
+export function absorbedUntilMs(step: StepState, { key, declarations, elsewhere }: Effect): number {
   const { boundary, timeoutMs } = declarations;
-  if (boundary.kind !== 'idempotent') return boundary.kind === 'fenced';
+  if (elsewhere || boundary.kind === 'none') return -Infinity;
+  if (boundary.kind === 'fenced') return Infinity;
   const first = found(step.effects.find((it) => it.key === key)?.sends[0], 'first send');
   const marginMs = Math.min(KEY_EXPIRY_MARGIN_MS, boundary.ttlMs / 4);
-  return nowMs + SEND_WINDOW_MS + timeoutMs < first.atMs + boundary.ttlMs - marginMs;
+  return first.atMs + boundary.ttlMs - marginMs - SEND_WINDOW_MS - timeoutMs;
 }
 
 /** Whether making the effect's operation again, under its key, cannot give a second effect. No send is unresolved. */

@@ -3,6 +3,7 @@ import { found } from '../../model/json.js';
 import { EVENTUAL_WAIT_MS, MAX_BACKOFF_MS, MIN_BACKOFF_MS, MIN_ESCALATED_BACKOFF_MS } from '../../model/limits.js';
 import type { State, StepState } from '../../model/state.js';
 import { awaitedBy } from '../kernel/gate.js';
+import { absorbedUntilMs } from '../kernel/recovery.js';
 import type { Standing } from '../kernel/standing.js';
 import { latestSent, unresolvedSends, unsentEffect } from '../kernel/steps.js';
 import { hasRoomToSend, isSpent } from '../room.js';
@@ -71,7 +72,20 @@ function wantedLook(standing: Standing, nowMs: number): Look | undefined {
     const atMs = Math.max(observeAtMs(standing), found(step.verdict, 'verdict').atMs + MIN_ESCALATED_BACKOFF_MS);
     return atMs < sendAtMs(standing) && !isOldTrouble(step) ? observation(standing, atMs) : undefined;
   }
+  // A repeat is offered only while the key lives. Looking resumes when it dies, and the verifier is late only from then.
+  const expiresAtMs = keyExpiry(step);
+  if (expiresAtMs !== undefined && (next.next === 'repair' ? !awaited && !stuck : stuck && nowMs >= expiresAtMs))
+    return observation(standing, Math.max(expiresAtMs, observeAtMs(standing)));
   return next.next === 'observe' || stuck ? observation(standing) : undefined;
+}
+
+/** When the key of an effect that was found absent stops making a repeat harmless, unless it had by that verdict. */
+function keyExpiry(step: StepState): number | undefined {
+  const { verdict, effects } = step;
+  const [effect] = effects;
+  if (verdict?.reason !== 'absent' || !effect?.sends.length) return undefined;
+  const atMs = absorbedUntilMs(step, effect);
+  return atMs > verdict.atMs && atMs < Infinity ? atMs : undefined;
 }
 
 /** When an act last stopped waiting for something else. Counted from the act, a long wait would make the verifier late. */

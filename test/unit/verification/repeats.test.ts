@@ -161,3 +161,13 @@ test('proofs stand alone: so does a repeat that an earlier release took to be ab
   opened.definition = { ...opened.definition, steps: [{ ...opened.definition.steps[0], sets: undefined }] };
   expect([audit(events, opened).fault, paid(it)]).toEqual([undefined, 1]);
 });
+
+test('nothing is dropped: when the key dies under a repeat that nobody has made, a person is told, and not of the verifier', async () => {
+  const repairs = [{ id: 'again', for: ['absent'], effect: post('transfers') }];
+  const it = await startPayment(payment({ repairs }), { boundary: { ttl: '24h' } });
+  await it.pay('write-nothing', 'write-nothing');
+  await it.world.advance('23h');
+  expect([(await it.directive()).actions.length, await it.alarms()]).toEqual([1, []]);
+  await it.world.advance('2h');
+  expect([await it.directive(), await it.alarms()]).toEqual([undefined, ['VERIFICATION_FAILED']]);
+});
