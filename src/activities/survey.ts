@@ -7,7 +7,7 @@ import { own, type Json, type Values } from '../model/json.js';
 import type { State } from '../model/state.js';
 import type { Survey } from '../policies/baseline.js';
 import { controlledRead } from '../policies/control.js';
-import { carriesOnlyName, growthOf, purposeOf } from '../policies/kernel/operation.js';
+import { growthOf } from '../policies/kernel/operation.js';
 import { valueAt } from '../policies/kernel/pointers.js';
 import type { Standing } from '../policies/kernel/standing.js';
 import { isCall } from '../policies/kernel/steps.js';
@@ -39,8 +39,7 @@ export async function survey(
 ): Promise<Survey> {
   const fingerprint = (value: Json): string => vault.fingerprint(value, 'secret').$sealed.slice(0, MARK_LENGTH);
   const onlyOwn = contract.map(() => false);
-  const request = { growth: growthOf(spec), purpose: purposeOf(spec), carriesOnlyName: carriesOnlyName(spec.effect) };
-  const fixed = { contract, ...request, isTool: isCall(state), onlyOwn, fingerprint };
+  const fixed = { contract, work: spec, growth: growthOf(spec), isTool: isCall(state), onlyOwn, fingerprint };
   const read = await readClauses(contract, given, {
     async read(clause, bindings, numbers) {
       const index = contract.indexOf(clause);

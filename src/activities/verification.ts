@@ -16,7 +16,7 @@ import { judgeGoal } from '../policies/goals.js';
 import { circumstances, clausesToObserve, judge, unobserved } from '../policies/judge.js';
 import { awaitsAttestation } from '../policies/kernel/completion.js';
 import { addFacts, bind } from '../policies/kernel/facts.js';
-import { contractFacts, earlierAttempts } from '../policies/kernel/gate.js';
+import { contractFacts, hasForerunners } from '../policies/kernel/gate.js';
 import { goalOf } from '../policies/kernel/jobs.js';
 import { rulesOf } from '../policies/kernel/rules.js';
 import { standingOf, type Standing } from '../policies/kernel/standing.js';
@@ -142,7 +142,7 @@ async function readBefore(inHand: Case, standing: Standing): Promise<BeforeFindi
   const shown = discloseValues(values, state, vault);
   if (!shown.ok) return { ...finding, detail: shown.message };
   const whole = { ...finding, values: shown.value, ...(numbers.length > 0 && { numbers }) };
-  if (!keyless && !standing.followsRefusal && earlierAttempts(standing).length === 0) return whole;
+  if (!keyless && !hasForerunners(standing)) return whole;
   const named = bind(spec.contract, addFacts(facts, 'before', shown.value));
   const opened = named && vault.openAll(named);
   if (!opened) return { ...finding, detail: SEALED_FAULT };

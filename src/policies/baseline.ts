@@ -4,14 +4,14 @@
  */
 import { refuse, succeed, type Outcome } from '../model/codes.js';
 import type { Reading } from '../model/connector.js';
-import type { Clause, Condition } from '../model/definition.js';
+import type { Clause, Condition, Work } from '../model/definition.js';
 import type { Baseline, Judgment, VerdictCaveat } from '../model/finding.js';
 import { found, isObject, type Json, type Values } from '../model/json.js';
 import { MAX_BASELINE_RECORDS } from '../model/limits.js';
 import { filtersByState } from './filters.js';
 import { CALM, judge, unobserved, type Observation } from './judge.js';
 import { meets } from './kernel/conditions.js';
-import { asksForMove, type Growth, type Purpose } from './kernel/operation.js';
+import { asksForMove, carriesOnlyName, purposeOf, type Growth } from './kernel/operation.js';
 import { valueAt } from './kernel/pointers.js';
 import { referencesIn } from './kernel/references.js';
 import { selectorsOf } from './turns.js';
@@ -21,11 +21,10 @@ export interface Survey {
   bindings: Values;
   readings: Reading[];
   growth: Growth[];
-  /** It decides where `growth` leaves open whether the request adds. */
-  purpose: Purpose;
+  /** Its request decides where `growth` leaves open whether it adds. */
+  work: Work;
   /** A tool must say that it sets. Other kinds are older than that word, and are taken to unless a record looks alike. */
   isTool: boolean;
-  carriesOnlyName: boolean;
   onlyOwn: boolean[];
   /** A salted digest, since records hold personal values and the log must not. */
   fingerprint: (value: Json) => string;
@@ -111,11 +110,11 @@ export function judgeUnsent(survey: Survey): Judgment {
 }
 
 /** Not where the clause compares no more than it finds its record by, as the request then only names what it acts on. */
-function hasLookalike({ contract, growth, readings, bindings, carriesOnlyName }: Survey): boolean {
+function hasLookalike({ contract, growth, readings, bindings, work }: Survey): boolean {
   return contract.some((clause, index) => {
     const [where, expect] = [byValue(clause.where), byValue(clause.expect)];
     const names = referencesIn([clause.read, where]);
-    const onlyNames = carriesOnlyName && referencesIn(expect).every((it) => names.includes(it));
+    const onlyNames = carriesOnlyName(work.effect) && referencesIn(expect).every((it) => names.includes(it));
     if (growth[index] === 'no' || onlyNames) return false;
     const alike = { ...clause, where: [...where, ...expect] };
     return selectedBy(alike, found(readings[index], 'reading'), bindings).length > 0;
@@ -197,7 +196,7 @@ function namesAll({ contract, growth, bindings }: Survey, records: Json[][]): bo
 
 /** `own`: the marks of the records that an earlier verdict took for this effect's. */
 export function judgeByBaseline(observation: Observation & Survey, baseline: Baseline, own?: string[][]): Judgment {
-  const { contract, growth, purpose, isTool, readings, acknowledged, rejected, lagging } = observation;
+  const { contract, growth, work, isTool, readings, acknowledged, rejected, lagging } = observation;
   if (!readings.every(({ ok }) => ok)) return judge(observation);
   const records = selected(observation);
   const marksOf = (clause: Clause, list: Json[]): string[] => list.map((it) => markOf(observation, clause, it));
@@ -220,6 +219,7 @@ export function judgeByBaseline(observation: Observation & Survey, baseline: Bas
   const grew = fresh.some(({ length }) => length > 0);
   const unchanged =
     !grew && ((own !== undefined && rejected === true) || pictureOf(observation, records) === baseline.picture);
+  const purpose = purposeOf(work);
   const maySet = purpose !== 'adds' && growth.includes('may');
   const olderChanged = maySet && !grew && !unchanged && baseline.state === 'unmet' && !own?.flat().length;
   // A request that wrote nothing while an older record settled reads the same as one that changed that record.

@@ -17,7 +17,7 @@ import { expectedBy, lacksField, meets, meetsOnlyAsNumber } from './kernel/condi
 import { sameValue } from './kernel/digest.js';
 import { comparesBefore, isLate } from './kernel/operation.js';
 import { valueAt } from './kernel/pointers.js';
-import { referencesIn, stringsIn } from './kernel/references.js';
+import { KEY, referencesIn, stringsIn } from './kernel/references.js';
 import { isUnanswered, latestSent, specOf, unresolvedSends } from './kernel/steps.js';
 import { TIES } from './kernel/verdicts.js';
 import { WITHHELD } from './vault.js';
@@ -136,12 +136,12 @@ function refusal({ waited }: Observation): Pick<Judgment, 'refused' | 'waited'> 
 function namesNothing({ contract, readings, bindings }: Observation): boolean {
   return readings.every((reading, index) => {
     if (!reading.ok) return reading.missing ?? reading.unfit;
-    const byKey = referencesIn(found(contract[index], 'clause').read).includes('effect.key');
+    const byKey = referencesIn(found(contract[index], 'clause').read).includes(KEY);
     return !reading.records.some((record) => byKey || holdsKey(record, bindings));
   });
 }
 
-export function holdsKey(record: Json, { 'effect.key': key }: Values): boolean {
+export function holdsKey(record: Json, { [KEY]: key }: Values): boolean {
   return typeof key === 'string' && stringsIn(record).some((text) => text.includes(key));
 }
 

@@ -5,7 +5,7 @@
  */
 import type { RefusedCall } from '../model/events.js';
 import type { Baseline, Judgment } from '../model/finding.js';
-import { byId, found, type Json, type Values } from '../model/json.js';
+import { byId, found, prefixed, type Json, type Values } from '../model/json.js';
 import { MAX_REFUSED_BEFORE } from '../model/limits.js';
 import type { State, StepState } from '../model/state.js';
 import { hasGained, type Survey } from './baseline.js';
@@ -34,8 +34,7 @@ export function unconfirmedRefusals(state: State): RefusedCall[] | undefined {
 
 /** Where the refused call's own values are gone, those of the call that repeats it stand in for them. */
 export function asRefused(bindings: Values, { key, atMs }: Pick<RefusedCall, 'key' | 'atMs'>): Values {
-  const effect = Object.entries({ key, ...sentAtFacts(atMs) });
-  return { ...bindings, ...Object.fromEntries(effect.map(([name, value]) => [`effect.${name}`, value])) };
+  return { ...bindings, ...prefixed('effect', { key, ...sentAtFacts(atMs) }) };
 }
 
 export function judgeRefused(survey: Survey): Judgment {
@@ -58,21 +57,18 @@ export function showsRefused(survey: Survey, baseline: Baseline | undefined): bo
   });
 }
 
-function isOwnSend(step: StepState, id: string): boolean {
-  return attemptsOf(step).some(({ effects }) => effects.some(({ sends }) => byId(sends, id)));
-}
-
-function describe(step: StepState, writtenBy: string): string {
-  return isOwnSend(step, writtenBy)
-    ? `"${writtenBy}" was taken to have written nothing, but its record has shown since`
-    : `the provider refused "${writtenBy}", but its record has shown since`;
+/** `writtenBy` is one of the step's own sends, or a refused call. */
+function describe(step: StepState, writtenBy: string): [prefix: string, why: string] {
+  const isOwnSend = attemptsOf(step).some(({ effects }) => effects.some(({ sends }) => byId(sends, writtenBy)));
+  return isOwnSend
+    ? [NOT_SENT_AGAIN, `"${writtenBy}" was taken to have written nothing, but its record has shown since`]
+    : [NOT_SENT, `the provider refused "${writtenBy}", but its record has shown since`];
 }
 
 /** What is recorded in place of a send that would make the effect a second time. */
 export function whyNotRepeated(step: StepState): string | undefined {
   const writtenBy = step.before?.writtenBy;
-  if (writtenBy === undefined) return undefined;
-  return (isOwnSend(step, writtenBy) ? NOT_SENT_AGAIN : NOT_SENT) + describe(step, writtenBy);
+  return writtenBy === undefined ? undefined : describe(step, writtenBy).join('');
 }
 
 function whyWithheld({ effects }: StepState): string | undefined {
@@ -96,7 +92,7 @@ export function mustLookBehind(step: StepState, { verdict, reason, blank }: Judg
 
 /** The verdict in place of that one, where what came before this attempt has a record. */
 export function afterWritten(step: StepState, judgment: Judgment, writtenBy: string): Judgment {
-  const written = describe(step, writtenBy);
+  const [, written] = describe(step, writtenBy);
   return judgment.verdict === 'VERIFIED'
     ? {
         ...judgment,

@@ -19,7 +19,7 @@ export function awaitedBy(standing: Standing, nowMs: number): Wait | undefined {
   const { step, next } = standing;
   const required = requiredBy(standing, nowMs);
   // Released logs may lack the looks that are added here, so no audit asks for them.
-  const reading = (): Wait => readingFor(standing, nowMs, earlierAttempts(standing).length > 0);
+  const reading = (): Wait => readingFor(standing, nowMs, hasForerunners(standing));
   if (required === 'gate' && next.next === 'act') return reading();
   if (!required || next.next !== 'resend' || next.effect.sends.length > 0) return required;
   // What never left needs as recent a look as a first try.
@@ -36,16 +36,17 @@ export function earlierAttempts({ step, spec, next, keyless }: Standing): Attemp
   return sets && !putsAnywhere(spec.effect) ? [] : attempts;
 }
 
+/** Whether the verifier looks for the record of an earlier attempt, or of a refused call, before the send. */
+export function hasForerunners(standing: Standing): boolean {
+  return standing.followsRefusal === true || earlierAttempts(standing).length > 0;
+}
+
 function isRecent(atMs: number | undefined, nowMs: number): boolean {
   return atMs !== undefined && nowMs < atMs + MAX_BEFORE_AGE_MS;
 }
 
-function readingFor(
-  { step: { before, turn }, spec, keyless, followsRefusal }: Standing,
-  nowMs: number,
-  followsAttempt = false,
-): Wait {
-  if (spec.before.length === 0 && !keyless && !followsRefusal && !followsAttempt) return 'gate';
+function readingFor({ step: { before, turn }, spec, keyless }: Standing, nowMs: number, looksBehind: boolean): Wait {
+  if (spec.before.length === 0 && !keyless && !looksBehind) return 'gate';
   if (keyless === 'adds' && !turn) return 'turn';
   const whole = before?.values && (!keyless || before.baseline) && before.chainSeq >= (turn?.seq ?? 0);
   return whole && isRecent(before.atMs, nowMs) ? 'gate' : 'before';
@@ -54,7 +55,7 @@ function readingFor(
 function requiredBy(standing: Standing, nowMs: number): Wait | undefined {
   const { step, next, intent, approval } = standing;
   if (!intent || (approval && approval.decision !== 'granted')) return undefined;
-  if (next.next === 'act') return readingFor(standing, nowMs);
+  if (next.next === 'act') return readingFor(standing, nowMs, standing.followsRefusal === true);
   if (next.next !== 'repair') return 'gate';
   // The fault may have been mended since it was found, by a late write or by hand, and a repair would then do it twice.
   const { chainSeq, atMs } = found(step.verdict, 'verdict to repair');

@@ -259,7 +259,7 @@ const SETTING =
   /update|upsert|modify|rename|archive|(?:en|dis)able|(?:^|[^a-z])(?:set(?!tle|up)|(?:edit|patch|close|cancel|assign)(?![a-z]))/;
 
 /** What a request says of itself: that it adds a record, that it sets a state, or neither. */
-export type Purpose = 'adds' | 'sets' | 'unsaid';
+type Purpose = 'adds' | 'sets' | 'unsaid';
 
 export function purposeOf({ effect, contract, sets }: Work): Purpose {
   const names = [

@@ -9,7 +9,7 @@ import { sameValue } from './digest.js';
 import { addFacts, bind, stepFacts } from './facts.js';
 import { jobRecovery } from './jobs.js';
 import { asksOnlyForKey, isSameOperation, onlySets, putsAnywhere } from './operation.js';
-import { mapValues, referencesIn } from './references.js';
+import { KEY, mapValues, referencesIn } from './references.js';
 import { isRepeat, isSameEndpoint, keepsKey, serves } from './repeats.js';
 import {
   KEY_EXPIRY_MARGIN_MS,
@@ -147,7 +147,7 @@ function mayBeHidden({ effects }: StepState, spec: Step, repair: Repair): boolea
 
 /** Whether a repair with these bindings was tried already. Its key alone does not make it a new attempt. */
 export function wasTried(step: StepState, action: string, bindings: Values): boolean {
-  const withoutKey = (values: Values): unknown => ({ ...values, 'effect.key': null });
+  const withoutKey = (values: Values): unknown => ({ ...values, [KEY]: null });
   return step.effects.some(
     (it) => it.action === action && sameValue(withoutKey(it.request.bindings), withoutKey(bindings)),
   );
@@ -173,7 +173,7 @@ function afterVerified(state: State, step: StepState, observedAtMs: number): Rec
 function mayRepair(state: State, step: StepState, reason: Repair['for'][number], nowMs: number): Recovery {
   const spec = specOf(state, step);
   const attemptsLeft = spec.repairAttempts - (step.effects.length - 1);
-  const facts = stepFacts(state, step, nowMs).set('effect.key', '');
+  const facts = stepFacts(state, step, nowMs).set(KEY, '');
   const repairs = spec.repairs.filter((repair) => {
     if (rulesOf(state) >= 2 && isRepeat(spec, repair, reason) && !mayRepeat(step, spec, repair, nowMs)) return false;
     if (mayBeHidden(step, spec, repair)) return false;

@@ -3,6 +3,7 @@ import { UNDO_SUFFIX } from '../../model/events.js';
 import type { VerdictFinding } from '../../model/finding.js';
 import { byId } from '../../model/json.js';
 import type { State, StepState, Trace } from '../../model/state.js';
+import { KEY } from './references.js';
 import { isVerified, mayStand } from './steps.js';
 
 /** One trace, or none where nothing can have been written. */
@@ -16,7 +17,7 @@ export function traceOf(step: StepState): Trace[] {
   if (step.vouched) return as('vouched');
   const mayBeWritten = effects.some(mayStand);
   // A contract that looks for the key finds a mismatch only in a record that holds it, whatever the replies were.
-  const isMarked = step.contract?.bindings['effect.key'] !== undefined;
+  const isMarked = step.contract?.bindings[KEY] !== undefined;
   if (verdict?.reason === 'partial' || ((mayBeWritten || isMarked) && verdict?.reason === 'mismatch'))
     return as('wrong');
   // Also where it was found absent: the provider took it, and a read can overlook it.

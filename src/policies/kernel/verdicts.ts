@@ -5,11 +5,12 @@ import type { Attestation, Finding } from '../../model/finding.js';
 import { byId } from '../../model/json.js';
 import type { State } from '../../model/state.js';
 import { isCurrentGoal } from './jobs.js';
+import { KEY } from './references.js';
 import { latestSent, readingSeq } from './steps.js';
 import { targetChangesFor } from './targets.js';
 
 /** What rules 1 took to tie a record to an effect. Under rules 2 only the effect key does. */
-export const TIES = ['effect.key', 'candidate.commit', 'candidate.digest'];
+export const TIES = [KEY, 'candidate.commit', 'candidate.digest'];
 
 /** Takes a finding once, and only while what it was about is current. Its signature has been checked. */
 export function decideAttestation(state: State, attestation: Attestation): Decision {

@@ -8,6 +8,7 @@ const surveyOf = (amounts) => ({
   contract: [clause],
   bindings: { 'input.amount': 50 },
   readings: [{ ok: true, records: amounts.map((amount) => ({ amount })) }],
+  work: { effect: { method: 'POST', path: '/refunds', json: { amount: '${input.amount}' } }, contract: [clause] },
   growth: ['must'],
   fingerprint: JSON.stringify,
 });

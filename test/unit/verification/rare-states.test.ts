@@ -251,7 +251,7 @@ describe('values at their limits', () => {
   test('a baseline sees no change between a field that is left out and one that is null', async () => {
     const { spec } = await opened();
     const contract = [{ ...spec.contract[0], where: [], expect: [{ pointer: '/memo', op: 'eq', value: 'a' }] }];
-    const survey = { contract, bindings: {}, growth: ['no'], fingerprint: canonical };
+    const survey = { contract, bindings: {}, work: spec, growth: ['no'], fingerprint: canonical };
     const picture = (record) => valueOf(baselineOf({ ...survey, readings: [{ ok: true, records: [record] }] })).picture;
     expect(picture({})).toBe(picture({ memo: null }));
     expect(picture({})).not.toBe(picture({ memo: 'b' }));
