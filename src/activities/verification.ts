@@ -24,7 +24,7 @@ import { latestSent, readingSeq, specOf } from '../policies/kernel/steps.js';
 import { connectorsRead, readsElsewhere, targetChangesFor } from '../policies/kernel/targets.js';
 import { asLocated, NO_RECORDS, replyBindings, unlocated } from '../policies/locating.js';
 import { nextLook } from '../policies/planning/looks.js';
-import { afterWritten, mustLookBehind } from '../policies/refusals.js';
+import { afterWritten, describeUnread, mustLookBehind } from '../policies/refusals.js';
 import { fitted } from '../policies/room.js';
 import { numbersFor } from '../policies/sending.js';
 import type { Vault } from '../policies/vault.js';
@@ -151,7 +151,7 @@ async function readBefore(inHand: Case, standing: Standing): Promise<BeforeFindi
   if (baseline && !baseline.ok) return { ...finding, detail: baseline.message };
   // After the baseline, so that a record which shows between the two is not taken for an older one.
   const { writtenBy, unread } = await lookBehindRefusals(inHand, standing, opened);
-  if (unread) return { ...finding, detail: unread.detail };
+  if (unread) return { ...finding, detail: describeUnread(unread.detail) };
   return { ...whole, ...(baseline && { baseline: baseline.value }), ...(writtenBy !== undefined && { writtenBy }) };
 }
 

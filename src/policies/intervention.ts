@@ -9,6 +9,7 @@ import { recovery } from './kernel/recovery.js';
 import { referencesIn } from './kernel/references.js';
 import { rulesOf } from './kernel/rules.js';
 import { isDone, specOf, unresolvedSends } from './kernel/steps.js';
+import { awaitsLookBehind } from './refusals.js';
 import { parseMoment } from './time.js';
 import { knownValues, type Vault } from './vault.js';
 import { quoted } from './wording.js';
@@ -62,12 +63,18 @@ export function decideResolution(
   if (then === 'close' && state.ending?.outcome === 'RESOLVED_MANUALLY') return succeed([]);
   if (state.status !== 'OPEN' || state.ending?.outcome === 'RESOLVED_MANUALLY')
     return refuse('ENDED', `"${state.id}" has ended.`);
-  const stuck = state.steps.filter((step) => isStuck(state, step, nowMs));
+  const stuck = state.steps.filter((step) => isStuck(state, step, nowMs) || awaitsLookBehind(step));
   const step = message.step === undefined ? (stuck.length === 1 ? stuck[0] : undefined) : byId(stuck, message.step);
   if (then !== 'close' && !step) {
     return refuse(
       'WRONG_STATE',
       `Name a step whose outcome is failed or in doubt. Those are ${quoted(stuck.map(({ id }) => id))}.`,
+    );
+  }
+  if (then !== 'close' && step && !duplicate && !isStuck(state, step, nowMs)) {
+    return refuse(
+      'WRONG_STATE',
+      `Step "${step.id}" waits because the verifier cannot read whether an earlier attempt took effect. Mend that read, or use --close. To send it all the same, use --retry --duplicate.`,
     );
   }
   const covered = then !== 'close' && step ? [step] : state.steps;

@@ -18,6 +18,7 @@ import { attemptsOf, isCall, latestSent, mayStand, ownSteps, specOf } from './ke
 
 const NOT_SENT = 'not sent after a refusal: ';
 const NOT_SENT_AGAIN = 'not sent again: ';
+const UNREAD = 'the look for the record of an earlier attempt failed. ';
 
 /** The latest of those that a call was opened with, and its own. A step that has written since has settled its own. */
 export function unconfirmedRefusals(state: State): RefusedCall[] | undefined {
@@ -69,6 +70,16 @@ function describe(step: StepState, writtenBy: string): [prefix: string, why: str
 export function whyNotRepeated(step: StepState): string | undefined {
   const writtenBy = step.before?.writtenBy;
   return writtenBy === undefined ? undefined : describe(step, writtenBy).join('');
+}
+
+/** The `detail` of a reading from before the send in which only the look behind failed. */
+export function describeUnread(detail: string): string {
+  return UNREAD + detail;
+}
+
+/** Whether the step cannot send until it has read what came before, or an operator allows a duplicate. */
+export function awaitsLookBehind({ before }: StepState): boolean {
+  return before?.detail?.startsWith(UNREAD) === true;
 }
 
 function whyWithheld({ effects }: StepState): string | undefined {

@@ -21,6 +21,8 @@ interface Remedies extends Record<'why' | 'wait' | 'extendOrCancel' | 'cancel' |
   resolve: (step: string, sends: string[]) => Remedy;
   /** Where something of the effect has been seen, a retry would make it twice. */
   settle: (step: string, sends: string[]) => Remedy;
+  /** For a step whose earlier attempt cannot be read, and so has no unresolved send. */
+  duplicate: (step: string) => Remedy;
   evidence: (evidence: string) => Remedy;
   approve: (step: string) => Remedy;
   rerun: (step: string, check: string) => Remedy;
@@ -51,6 +53,13 @@ export function remedies(id: string): Remedies {
         `Mend it in the outside system, which the verifier will notice, or: surety resolve ${id} --step ${step}${named(sends)} --finding "..." --happened (or --close). To have it look now: surety look ${id}`,
         ...(['happened', 'close'] as const).map((then) => ({ call: 'resolve', then, step, sends }) as const),
       ),
+    duplicate: (step) =>
+      remedy(`surety resolve ${id} --step ${step} --finding "..." --retry --duplicate`, {
+        call: 'resolve',
+        then: 'retry',
+        step,
+        sends: [],
+      }),
     evidence: (evidence) =>
       remedy(`surety evidence ${id} ${evidence} --set FIELD=VALUE`, { call: 'submitEvidence', evidence }),
     approve: (step) => remedy(`surety approve ${id} --step ${step}`, { call: 'approve', step }),

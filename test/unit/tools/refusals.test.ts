@@ -190,6 +190,18 @@ describe('a refusal that reads with no bound on their lag could not confirm', ()
     expect([(await call()).status, world.provider.count('refunds')]).toEqual(['done', 1]);
   });
 
+  test('a refused call that cannot be read holds the next one back until an operator allows a duplicate', async () => {
+    const { call } = await givenUp();
+    world.provider.reads('refunds', 'down');
+    const second = await call();
+    await retry(second, { sends: [], duplicate: true });
+    expect([(await call()).status, world.provider.count('refunds')]).toEqual(['pending', 1]);
+    world.provider.reads('refunds', 'up');
+    await world.advance('5m');
+    expect([(await call()).status, world.provider.count('refunds')]).toEqual(['done', 1]);
+    expect(await caveatsOf(second)).toContain('DUPLICATE_ALLOWED');
+  });
+
   test('a record that shows only after the next send makes that one a duplicate', async () => {
     const { call } = await givenUp();
     const release = world.hold(({ name }) => name === 'verify' && world.provider.count('refunds') > 0);

@@ -1,7 +1,20 @@
 /** An attempt that was refused or given up can still land, under a key that the next attempt's contract does not ask for. */
 import { describe, expect, test } from '@jest/globals';
 import { audit } from '../../../src/policies/kernel/audit.js';
-import { ACCOUNT, adding, AMOUNT, BY_KEY, ID, list, payment, REPAIRS, startPayment } from '../../support/wallet.js';
+import { fold } from '../../../src/policies/kernel/fold.js';
+import { effectFolds } from '../../../src/policies/kernel/fold/effects.js';
+import {
+  ACCOUNT,
+  adding,
+  AMOUNT,
+  BY_KEY,
+  ID,
+  list,
+  payment,
+  REPAIRS,
+  startPayment,
+  WRONG,
+} from '../../support/wallet.js';
 import { IDEMPOTENT } from '../../support/world.js';
 
 const LATE = { type: 'drop-then-commit' };
@@ -72,6 +85,60 @@ describe.each(Object.keys(GIVEN_UP))('at most one effect: an attempt that was %s
       await it.pay();
       expect(await outcome(it)).toEqual(['DISCHARGED', 1]);
     });
+  });
+
+  describe('and can no longer be read', () => {
+    const RETRY = { id: ID, finding: 'Not in the statement.', then: 'retry' } as const;
+
+    async function stalled() {
+      const it = await startPayment(payment(BY_KEY));
+      const land = await GIVEN_UP[how](it);
+      const [{ key }] = await it.claims();
+      const open = it.world.readers.open.bind(it.world.readers);
+      it.world.readers.open = async (...names) => {
+        const connection = await open(...names);
+        const read = async (query, options) =>
+          query.query.reference === key
+            ? { ok: false, reason: 'unreachable', detail: 'HTTP 500.' }
+            : connection.side.read(query, options);
+        return { ...connection, side: { read } };
+      };
+      await it.pay();
+      return { it, land };
+    }
+
+    test('holds the next one back until an operator allows a duplicate', async () => {
+      const { it } = await stalled();
+      expect((await it.blocker()).next).not.toContain('--duplicate');
+      await it.world.advance('1h');
+      expect((await it.world.notices()).at(-1).data.next).toContain('--retry --duplicate');
+      for (const then of ['retry', 'happened']) {
+        const refusal = { code: 'WRONG_STATE', message: expect.stringContaining('--retry --duplicate') };
+        expect(await it.world.call('resolve', { ...RETRY, then })).toMatchObject(refusal);
+      }
+      expect(it.provider.writes('transfers')).toHaveLength(1);
+      await resolve(it, { duplicate: true });
+      await it.pay();
+      expect(await outcome(it)).toEqual(['DISCHARGED', 1]);
+      expect((await it.world.proof(ID)).caveats.map(({ code }) => code)).toContain('DUPLICATE_ALLOWED');
+    });
+
+    test('no self-certification: its record does not verify a next one that wrote nothing', async () => {
+      const { it, land } = await stalled();
+      await resolve(it, { duplicate: true });
+      land();
+      await it.pay('write-nothing');
+      expect([...(await outcome(it)), (await it.step()).reason]).toEqual(['OPEN', 1, 'absent']);
+    });
+  });
+
+  test('no self-certification: allowing a duplicate does not waive the first read of a step with no key', async () => {
+    const it = await startPayment(payment(KEYLESS));
+    await GIVEN_UP[how](it);
+    it.provider.reads('transfers', 'down');
+    await it.pay();
+    const outcome = await it.world.call('resolve', { id: ID, finding: 'Looked.', then: 'retry', duplicate: true });
+    expect([outcome.code, it.provider.writes('transfers').length]).toEqual(['WRONG_STATE', 1]);
   });
 
   test('stops a repair that would repeat the next one', async () => {
@@ -156,6 +223,18 @@ test('at most one effect: an attempt that an outage kept back looks again before
   it.provider.script('transfers');
   await it.world.advance('1h');
   expect([...(await outcome(it)), (await it.blocker()).code]).toEqual(['OPEN', 1, 'OUTCOME_UNKNOWN']);
+});
+
+test('an attempt that was seen is not looked for again, since whoever retried it knew of its record', async () => {
+  const it = await startPayment();
+  await it.pay(WRONG);
+  // Only a released log retries an effect that was seen without `duplicate`, and under rules 1 with no last look.
+  const state = { ...fold(await it.world.events(ID)), rules: 1 };
+  const [step] = state.steps;
+  const data = { by: 'operator', finding: 'Wrong amount.', step: 'pay', sends: [], then: 'retry' } as const;
+  expect(step.effects[0].seen).toBe(true);
+  effectFolds.resolved(state, data, { seq: state.seq + 1, atMs: step.changedAtMs });
+  expect([step.effects, step.earlier]).toEqual([[], undefined]);
 });
 
 test('a state is set again after a refusal, whoever has set it meanwhile', async () => {

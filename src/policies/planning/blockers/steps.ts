@@ -10,7 +10,7 @@ import { checkReports } from '../../kernel/checks.js';
 import type { Standing } from '../../kernel/standing.js';
 import { isDone, latestSent, sendIdOf, unresolvedSends } from '../../kernel/steps.js';
 import { changedUnder } from '../../kernel/values.js';
-import { repeatDoubt } from '../../refusals.js';
+import { awaitsLookBehind, repeatDoubt } from '../../refusals.js';
 import { withheldDoubt } from '../../restore.js';
 import { isAside } from '../../setting-aside.js';
 import { bracket } from '../../wording.js';
@@ -187,14 +187,14 @@ function sendingObstacles(state: State, { step, spec, next, outdated, intent }: 
   }
   if (step.before?.detail === undefined) return [];
   const message = `The reading that step "${step.id}" starts from could not be taken: ${step.before.detail}`;
-  return [
-    {
-      code: step.pause?.busy ? 'CONNECTOR_BUSY' : 'PROVIDER_UNREACHABLE',
-      message,
-      ...advise`Check the read side of "${intent.connector}".`,
-      alarm: patient(unsent?.sinceMs ?? step.changedAtMs),
-    },
-  ];
+  const alarm = patient(unsent?.sinceMs ?? step.changedAtMs);
+  const check = advise`Check the read side of "${intent.connector}".`;
+  // An outage mends itself, so the risk is put to nobody before `patience` has run out.
+  const advice =
+    alarm !== undefined && awaitsLookBehind(step)
+      ? advise`${check} If it cannot be mended, look in the outside system. To accept that the effect may happen twice: ${remedies(state.id).duplicate(step.id)}`
+      : check;
+  return [{ code: step.pause?.busy ? 'CONNECTOR_BUSY' : 'PROVIDER_UNREACHABLE', message, ...advice, alarm }];
 }
 
 function candidateObstacles(state: State, standing: Standing): Obstacle[] {
