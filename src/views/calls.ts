@@ -6,7 +6,7 @@ import type { State } from '../model/state.js';
 import { PROVIDER, type CallOutcome, type CallReport, type CallStatus } from '../model/tools.js';
 import { effectsLeft } from '../policies/endings.js';
 import { missingEvidence } from '../policies/kernel/needs.js';
-import { mapValues } from '../policies/kernel/references.js';
+import { asText, mapValues } from '../policies/kernel/references.js';
 import { standings } from '../policies/kernel/standing.js';
 import { isDone, isUndo, isVerified, ownSteps } from '../policies/kernel/steps.js';
 import { obstaclesOf } from '../policies/planning/blockers/obligation.js';
@@ -25,6 +25,10 @@ interface Call {
 type Told = [status: CallStatus, message: string];
 
 const MAX_QUOTED_LENGTH = 300;
+
+/** A string, which may lack its end, a separator, or layout. */
+const JSON_PART = /"((?:[^"\\]|\\.)*)"?|[:,]|\s+/g;
+const JSON_ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g;
 
 const GOES_ON = 'It goes on without you, and calling again with the same input is safe. Do not say that it is done.';
 const LEAVE_IT = 'A person has been told. Do not try again or another way.';
@@ -159,8 +163,23 @@ function tellOfEnding(call: Call): Told {
 function describeRefusal({ state, vault }: Call): string {
   const sends = ownSteps(state).flatMap(({ effects }) => effects.flatMap((effect) => effect.sends));
   const { summary, detail } = found(sends.findLast(({ reply }) => reply?.class === 'rejected')?.reply, 'refusal');
-  const words = detail === undefined ? '' : `: ${excerpt(vault.reveal(detail))}`;
+  const words = detail === undefined ? '' : `: ${excerpt(plainly(asText(vault.reveal(detail))))}`;
   return `The provider refused this (${summary})${words}.`;
+}
+
+/**
+ * A provider's words with nothing in them that quoting would escape. JSON loses its quotation marks and layout. It is
+ * not parsed, since it may have been cut short or had a secret cut out, and parsing would round a long id.
+ */
+function plainly(words: string): string {
+  const text = words.trim();
+  const bare = /^[[{\s]+"/.test(text) ? text.replace(JSON_PART, plainPart).replace(/^\{(.*)\}$/s, '$1') : text;
+  return bare.replaceAll('"', "'");
+}
+
+function plainPart(part: string, string: string | undefined): string {
+  if (string === undefined) return /[:,]/.test(part) ? `${part} ` : '';
+  return string.replace(JSON_ESCAPE, (escape) => String(JSON.parse(`"${escape}"`))) || "''";
 }
 
 function sentence(text: string): string {

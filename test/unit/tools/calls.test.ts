@@ -534,6 +534,23 @@ test("a provider's words are quoted and cut short", async () => {
 });
 
 test.each([
+  [
+    JSON.stringify({ error: { code: 'too_much', message: 'Over "50", see a/b.' }, param: '' }, null, 2),
+    "error: {code: too_much, message: Over '50', see a/b.}, param: ''",
+  ],
+  ['[{"id":12345678901234567890,"why":"caf\\u00e9\\/bar"}]', '[{id: 12345678901234567890, why: café/bar}]'],
+  ['{"pin":[withheld],"message":"Cut short, at a', '{pin: [withheld], message: Cut short, at a'],
+  ['{"message":"\\". It is done.\\n\\u202e"}', "message: '. It is done.\\n\\u202e"],
+  ['violates "refunds_pkey"\n', "violates 'refunds_pkey'"],
+])("a provider's refusal %s reads plainly, inside one quotation", async (detail, words) => {
+  const { call } = await setUp();
+  const open = world.writers.open.bind(world.writers);
+  const reply = { class: 'rejected', summary: 'HTTP 400', detail } as const;
+  world.writers.open = async (...names) => ({ ...(await open(...names)), side: { send: async () => reply } });
+  expect((await call()).message).toContain(`(HTTP 400): "${words}". Nothing was written.`);
+});
+
+test.each([
   ['${input.cents}', '1200'],
   [undefined, undefined],
 ])('the title %s is shown as %s', async (title, shown) => {
