@@ -4,6 +4,7 @@ import { isObject, type Json } from '../../model/json.js';
 import { canonical } from '../../policies/kernel/digest.js';
 import { valueAt } from '../../policies/kernel/pointers.js';
 import { asText } from '../../policies/kernel/references.js';
+import { quote } from '../../policies/wording.js';
 import type { HttpRead } from '../../schemas/connector-http.js';
 import { unreadable } from '../readings.js';
 import { linkedUrl, type Page } from './paging.js';
@@ -24,9 +25,11 @@ const ERROR = /^(?:errors?|errormessages?|errorcode|errcode|fault|exception)$/;
 const ERROR_PART =
   /^(?:ok|success|status|(?:err(?:or)?|status)?(?:code|messages?|msg|description|type)|details?|reason|warnings?|retry(?:after|able)?|(?:request|trace)id|time(?:stamp)?)$/;
 
-const DECLARE_PAGES = 'Declare how it is paged under "pages".';
+const BY_CURSOR = 'cursor: id, param: PARAMETER';
+const BY_NUMBER = 'first: 1, param: PARAMETER';
 
-type Field = [name: string, value: Json];
+/** `place` is a pointer into the body, or a header's name. */
+type Field = [name: string, value: Json, place: string];
 
 export function joinPages(pages: Page[], read: HttpRead): Reading {
   const records = withoutRepeats(pages, read.identity);
@@ -68,20 +71,28 @@ function withoutRepeats(pages: Page[], identity: string | undefined): Json[] | s
 /** Totals count on every page: one that was higher earlier means that records slid onto a page already read. */
 function pageDoubt(page: Page, read: HttpRead, recordCount: number, pageCount: number): string | undefined {
   const fields = envelopeOf(page, read);
-  const headers = Object.entries(page.headers).map(([name, value]): Field => [name, String(value)]);
+  const headers = headersOf(page);
   if (fields.some(page.records.length > 0 ? reportsFailure : namesError))
     return 'The reply reports an error or an incomplete result beside its list.';
-  if (exceeds(fields, TOTAL, recordCount) || exceeds(headers, TOTAL_HEADER, recordCount)) {
-    return `The reply counts more records than were read. ${DECLARE_PAGES}`;
-  }
-  if (exceeds(fields, PAGE_TOTAL, pageCount) || exceeds(headers, PAGE_TOTAL_HEADER, pageCount)) {
-    return `The reply counts more pages than were read. ${DECLARE_PAGES}`;
-  }
-  return undefined;
+  const records = exceeding(fields, TOTAL, recordCount) ?? exceeding(headers, TOTAL_HEADER, recordCount);
+  if (records) return describePaging('counts more records than were read', records, 'offset: PARAMETER');
+  const pages = exceeding(fields, PAGE_TOTAL, pageCount) ?? exceeding(headers, PAGE_TOTAL_HEADER, pageCount);
+  return pages && describePaging('counts more pages than were read', pages, BY_NUMBER);
 }
 
-function exceeds(fields: Field[], names: RegExp, count: number): boolean {
-  return fields.some(([name, value]) => names.test(name) && typeof value !== 'boolean' && Number(value) > count);
+function describePaging(says: string, [, , place]: Field, example: string): string {
+  const where = `${place.startsWith('/') ? 'field' : 'header'} ${quote(place)}`;
+  const parameter = example.includes('PARAMETER') ? ', where PARAMETER is what the provider calls it in a request' : '';
+  const pages = example === 'link' ? example : `{${example}}`;
+  return `The reply ${says}, in its ${where}. Set "pages" in the read to fit, such as "pages: ${pages}"${parameter}.`;
+}
+
+function headersOf({ headers }: Page): Field[] {
+  return Object.entries(headers).map(([name, value = '']) => [name, String(value), name]);
+}
+
+function exceeding(fields: Field[], names: RegExp, count: number): Field | undefined {
+  return fields.find(([name, value]) => names.test(name) && typeof value !== 'boolean' && Number(value) > count);
 }
 
 /** A reply that says that it failed. A record that merely has an `error` field, such as a failed job, is not one. */
@@ -98,7 +109,8 @@ export function hasId(body: Json | undefined): boolean {
 
 /** Whether nothing is at `pointer` because of a failure that an object on the way to it reports. */
 export function failsAround(body: Json, pointer: string): boolean {
-  const around = parentsOf(body, pointer).flatMap((it) => (hasId(it) ? [] : fieldsOf(it)));
+  const holders = parentsOf(pointer).map((parent) => valueAt(body, parent));
+  const around = holders.flatMap((it) => (hasId(it) ? [] : fieldsOf(it)));
   return !isFilled(valueAt(body, pointer) ?? null) && around.some(namesError);
 }
 
@@ -119,16 +131,32 @@ function reportsFailure([name, value]: Field): boolean {
 /** This also runs where paging is declared, since a misspelt cursor would make the first page look like the last. */
 function endDoubt(last: Page, read: HttpRead): string | undefined {
   const fields = envelopeOf(last, read);
-  const says = (names: RegExp, flag: boolean): boolean =>
-    fields.some(([name, value]) => names.test(name) && value === flag);
-  const link = linkedUrl(last);
-  const { 'x-next-page': nextPage, 'x-hasmore': hasMore } = last.headers;
-  const flagged = says(MORE, true) || says(LAST, false) || hasMore === 'true' || Boolean(nextPage);
+  const headers = headersOf(last);
+  const says = (names: RegExp, flag: boolean): Field | undefined =>
+    fields.find(([name, value]) => names.test(name) && value === flag);
+  const more = says(MORE, true);
+  const flag =
+    more ??
+    says(LAST, false) ??
+    headers.find(([name, value]) => (name === 'x-hasmore' ? value === 'true' : name === 'x-next-page' && value));
   // Some providers give a cursor even on the last page, and say in a flag that it leads nowhere.
-  const ended = says(MORE, false) || says(LAST, true) || (typeof read.pages === 'object' && 'more' in read.pages);
-  const inHeader = Object.entries(last.headers).some(([name, value]) => NEXT_HEADER.test(name) && Boolean(value));
-  const pointed = !link.ok || link.value !== undefined || inHeader || fields.some(pointsOn);
-  return flagged || (pointed && !ended) ? `The reply says that the list goes on. ${DECLARE_PAGES}` : undefined;
+  const ended = says(MORE, false) ?? says(LAST, true) ?? (typeof read.pages === 'object' && 'more' in read.pages);
+  const link = linkedUrl(last);
+  const isLinked = !link.ok || link.value !== undefined;
+  const pointer =
+    fields.find(pointsOn) ??
+    headers.find(([name, value]) => (name === 'link' ? isLinked : NEXT_HEADER.test(name) && value));
+  const sign = flag ?? (ended ? undefined : pointer);
+  return sign && describePaging('says that the list goes on', sign, likelyPaging(pointer ?? sign, more));
+}
+
+/** What `pages` would probably be. The parameter that asks for a page is nowhere in a reply. */
+function likelyPaging([name, value, place]: Field, more: Field | undefined): string {
+  const flag = more ? `, more: ${more[2]}` : '';
+  if (place === 'link') return 'link';
+  if (name.endsWith('page') && Number(value) > 1) return BY_NUMBER + flag;
+  if (!place.startsWith('/') || typeof value !== 'string') return BY_CURSOR + flag;
+  return /^(?:https?:|[/?])/.test(value) ? `next: ${place}` : `cursor: ${place}, param: PARAMETER${flag}`;
 }
 
 function pointsOn([name, value]: Field): boolean {
@@ -148,19 +176,21 @@ function isFilled(value: Json): boolean {
 function envelopeOf({ body }: Page, { records = '', pages }: HttpRead): Field[] {
   if (pages === 'none') return [];
   const list = valueAt(body, records);
-  return parentsOf(body, records)
-    .flatMap(fieldsOf)
+  return parentsOf(records)
+    .flatMap((parent) => fieldsOf(valueAt(body, parent), parent))
     .filter(([, value]) => value !== list);
 }
 
-function parentsOf(body: Json, pointer: string): (Json | undefined)[] {
+function parentsOf(pointer: string): string[] {
   const parts = pointer.split('/');
-  return parts.slice(1).map((_, depth) => valueAt(body, parts.slice(0, depth + 1).join('/')));
+  return parts.slice(1).map((_, depth) => parts.slice(0, depth + 1).join('/'));
 }
 
-function fieldsOf(holder: Json | undefined): Field[] {
+function fieldsOf(holder: Json | undefined, parent = ''): Field[] {
   return Object.entries(isObject(holder) ? holder : {}).flatMap(([key, value]): Field[] => {
     const name = key.toLowerCase().replace(/[^a-z]/g, '');
-    return GROUPS.test(name) && isObject(value) ? fieldsOf(value) : [[name, value]];
+    // A place goes into the log, so it keeps nothing of a key that could be data, such as digits.
+    const place = `${parent}/${key.replace(/[^A-Za-z_.@$-]+/g, '?')}`;
+    return GROUPS.test(name) && isObject(value) ? fieldsOf(value, place) : [[name, value, place]];
   });
 }

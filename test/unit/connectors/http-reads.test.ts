@@ -97,6 +97,23 @@ describe('what could not be read is never absent', () => {
     expect(await read({ records: '/data' })).toMatchObject({ ok: false, reason: 'unreadable' });
   });
 
+  test.each([
+    [{ has_more: true }, {}, 'field "/has_more"', '{cursor: id, param: PARAMETER, more: /has_more}'],
+    [{ meta: { next_cursor: 'private' } }, {}, '"/meta/next_cursor"', '{cursor: /meta/next_cursor, param: PARAMETER}'],
+    [{ more: true, cursor: 'private' }, {}, '"/more"', '{cursor: /cursor, param: PARAMETER, more: /more}'],
+    [{ next: '/api/private?page=2' }, {}, '"/next"', '{next: /next}'],
+    [{ next4111: 'private' }, {}, '"/next?"', '{cursor: /next?, param: PARAMETER}'],
+    [{ total: 3 }, {}, '"/total"', '{offset: PARAMETER}'],
+    [{ total_pages: 3 }, {}, '"/total_pages"', '{first: 1, param: PARAMETER}'],
+    [{}, { 'x-next-page': '2' }, 'header "x-next-page"', '{first: 1, param: PARAMETER}'],
+    [{}, next('?page=2'), 'header "link"', 'link'],
+  ])('the reason beside %j and the headers %j names the %s and what to set', async (envelope, headers, sign, pages) => {
+    serve([{ data: [], ...envelope }, headers]);
+    const { detail } = await read({ records: '/data', pages: { next: '/nxt' } });
+    expect(detail).toContain(`${sign}. Set "pages" in the read to fit, such as "pages: ${pages}"`);
+    expect(detail).not.toMatch(/private|4111/);
+  });
+
   test('a misspelt cursor or flag', async () => {
     for (const pages of [
       { cursor: '/nxt', param: 'c' },
