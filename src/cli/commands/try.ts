@@ -10,10 +10,8 @@ import { locateServer } from '../../client/server.js';
 import { loadDefinitionFile, parseDefinition } from '../../definitions/load.js';
 import type { Config } from '../../model/config.js';
 import type { Definition } from '../../model/definition.js';
-import type { Status } from '../../model/events.js';
 import type { JsonObject } from '../../model/json.js';
-import type { NoticeBody } from '../../model/answers.js';
-import { DEFAULT_CALL_WAIT_MS, type CallReport, type CallStatus } from '../../model/tools.js';
+import { DEFAULT_CALL_WAIT_MS, type CallReport } from '../../model/tools.js';
 import { digest } from '../../policies/kernel/digest.js';
 import { InputError } from '../../schemas/problems.js';
 import { withheldFromAgents, without } from '../../tooling/dev/environment.js';
@@ -27,7 +25,7 @@ import { readNotices } from '../notices.js';
 import { userPath } from '../options.js';
 import { isModule, requireConfig } from '../project.js';
 import { checkProofFile } from '../proofs.js';
-import { lines, oneLine } from '../text.js';
+import { formatTrial, type Checked } from '../views/trial.js';
 
 const DEFINITION_FILE = /\.(ya?ml|json)$/i;
 const USAGE = 'Name the tools and then the command, as in: surety try refund.yaml -- node agent.mjs';
@@ -36,15 +34,6 @@ interface Tried {
   definition: Definition;
   /** What to apply. A module's tools have none: the orchestrator registers those whose code it has loaded. */
   document?: JsonObject;
-}
-
-interface Checked {
-  id: string;
-  title: string;
-  status: CallStatus;
-  /** What the proof shows. Absent: it is invalid. */
-  proven?: Status;
-  proof: string;
 }
 
 export function define(command: Command, cli: Cli): void {
@@ -83,7 +72,7 @@ export function define(command: Command, cli: Cli): void {
         const calls: Checked[] = [];
         for (const call of await callsBy(operator, name, since)) calls.push(await check(operator, call, config, cli));
         const notices = calls.some(({ proven }) => proven === 'OPEN') ? (await readNotices(operator)).notices : [];
-        cli.print({ exitCode: code, calls }, describe(calls, notices));
+        cli.print({ exitCode: code, calls }, formatTrial(calls, notices));
         cli.exitCode ||= code;
       });
     });
@@ -208,20 +197,4 @@ async function check(operator: Connection, call: CallReport, config: Config, cli
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, `${id}.json`), JSON.stringify(await operator.call('exportProof', { id })));
   return { id, title, status, proven: checkProofFile(proof, config.keys.trusted, cli)?.status, proof };
-}
-
-/** A notice says what an open call lacks, such as anyone who could approve it. */
-function describe(calls: Checked[], notices: NoticeBody[]): string {
-  if (calls.length === 0) return '\nThe agent opened no new call.';
-  const reports = calls.map(({ id, title, status, proven, proof }) =>
-    lines(
-      `\n${oneLine(title)}: ${status}`,
-      proven && `  Valid proof: ${id} is ${proven}. It is in ${proof}`,
-      proven === 'OPEN' && `  It goes on while "surety dev" runs. See: surety why ${id}`,
-      ...notices
-        .filter(({ data }) => proven === 'OPEN' && data.obligation === id)
-        .map(({ data }) => `  ${oneLine(data.message)}\n    next: ${oneLine(data.next)}`),
-    ),
-  );
-  return reports.join('\n');
 }
