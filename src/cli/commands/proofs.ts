@@ -2,10 +2,12 @@
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import { isoTime } from '../../model/json.js';
 import type { CheckedProof } from '../../model/proof.js';
 import { InputError } from '../../schemas/problems.js';
 import { MANUAL_WARNING, MEANINGS } from '../../views/report/meanings.js';
 import { renderReport } from '../../views/report/page.js';
+import { short } from '../../views/story.js';
 import type { Cli } from '../context.js';
 import { EXIT_BY_STATUS } from '../exit.js';
 import { checkProofFile, checkSignedFile } from '../proofs.js';
@@ -28,7 +30,7 @@ export function defineVerify(command: Command, cli: Cli): void {
         return;
       }
       const result = resultOf(proof);
-      cli.print(result, describe(result));
+      cli.print(result, describe(result, proof));
       cli.exitCode = EXIT_BY_STATUS[proof.status];
     });
 }
@@ -50,16 +52,28 @@ function resultOf(proof: CheckedProof): Result {
   };
 }
 
-function describe(result: Result): string {
+/** Every decision, with its subject, since one may have been about a request that was changed afterwards. */
+function approvalsIn({ events, obligation }: CheckedProof, isCall = false): string[] {
+  return events.flatMap((event) => {
+    if (event.type !== 'approval') return [];
+    const { by, approved, step, subject } = event.data;
+    const what = `step "${step}"${isCall ? ` of ${obligation.id}` : ''}`;
+    return `${by} ${approved ? 'approved' : 'rejected'} ${what} at ${isoTime(event.atMs)} (subject ${short(subject)}).`;
+  });
+}
+
+function describe(result: Result, proof: CheckedProof): string {
   const { status, obligation, skipped = [], calls = [] } = result;
   const counts = Object.entries(result.artifacts).map(([name, amount]) => [name, String(amount)]);
   const rows = calls.map((it) => [it.id, it.kind, it.status]);
+  const approvals = [...approvalsIn(proof), ...(proof.calls ?? []).flatMap((call) => approvalsIn(call, true))];
   return lines(
     `Valid proof: ${obligation.id} (${result.kind}, tenant ${obligation.tenant}) is ${status}.`,
     MEANINGS[status],
     result.resolvedManually && `Resolved manually. ${MANUAL_WARNING}`,
     formatCaveats(result.caveats),
     section('Left standing', indented(result.leftStanding.map(({ message }) => message))),
+    section('Approvals', indented(approvals)),
     section('Skipped steps', indented(skipped)),
     section('Calls', table(rows, '  ')),
     section('Checked', indented(result.checked)),

@@ -5,8 +5,9 @@ import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import type { Entry } from '../../../src/model/proof.js';
 import { buildProof } from '../../../src/proof/export.js';
 import { runInProcess } from '../../support/command-line.js';
+import { sample } from '../../support/sample-events.js';
 import { signer, trusted } from '../../support/signing.js';
-import { abandonedLog, dischargedLog, resolvedLog, sentLog } from '../../support/sound-log.js';
+import { abandonedLog, dischargedLog, extend, openedLog, resolvedLog, sentLog } from '../../support/sound-log.js';
 
 const textOf = (entries: Entry[]) => JSON.stringify(buildProof(entries, signer('api')));
 const discharged = textOf(dischargedLog());
@@ -70,6 +71,18 @@ test.each([
   save('proof.json', encode(discharged));
   save('keys.json', encode(JSON.stringify(trusted)));
   expect((await surety(VERIFY)).code).toBe(0);
+});
+
+test('verify says who approved or rejected, and its JSON stays as it was', async () => {
+  expect((await surety(VERIFY)).out).not.toContain('Approvals');
+  const keys = Object.keys(JSON.parse((await surety(`${VERIFY} --json`)).out));
+  const decisions = [
+    sample('approval', { by: 'ana', approved: false }),
+    sample('approval', { by: 'bo', approved: true }),
+  ];
+  save('proof.json', textOf(extend(openedLog(), ...decisions)));
+  expect((await surety(VERIFY)).out).toMatch(/Approvals\n +ana rejected step "\w+" at \d{4}-.*\n +bo approved step/);
+  expect(Object.keys(JSON.parse((await surety(`${VERIFY} --json`)).out))).toEqual(keys);
 });
 
 test("report trusts the project's own keys by default, and says so", async () => {
