@@ -76,7 +76,7 @@ test('an approver follows a link on a phone, approves one refund and rejects ano
   const page = await visit('approver', `obligations/${await idOf('A-1047')}`, PHONE);
   await sees(page, 'Approval is needed when euros > 200.');
   expect(await page.getByRole('article').innerText()).toMatch(
-    /support-agent asks.*customer-1047@example.com.*payments.*"euros": 640/s,
+    /support-agent asks you to approve "Refund €640 on order A-1047".*customer-1047@example.com.*payments.*"euros": 640/s,
   );
   expect(await flawsOf(page)).toEqual([]);
   expect(records('payments', 'refunds', { order: 'A-1047' })).toEqual([]);

@@ -1,14 +1,13 @@
 import type { ApprovalRequest } from '../../model/answers.js';
 import { describeTarget } from '../../model/target.js';
-import { indented, lines, section, table, toJson } from '../text.js';
+import { indented, lines, oneLine, section, table, toJson } from '../text.js';
 import { formatCost } from './status.js';
 
 /** All that the decision binds. The request is never shortened. */
 export function formatApproval(approval: ApprovalRequest): string {
   const { obligation, step, action, connector, subject, request, candidate, checks, needed, approvedBy } = approval;
-  const { about } = approval;
+  const { title, about } = approval;
   const facts = [
-    ...(approval.title === undefined ? [] : [['title', approval.title]]),
     ...(about?.agent === undefined ? [] : [['asked by', about.agent]]),
     ...(about
       ? [
@@ -24,6 +23,7 @@ export function formatApproval(approval: ApprovalRequest): string {
   ];
   const results = checks.map(({ check, state, cost }) => [check, state, cost ? formatCost(cost) : '']);
   return lines(
+    title !== undefined && `To approve: ${oneLine(title)}`,
     `${obligation}, step ${step}, action ${action}`,
     table(facts, '  '),
     section('Request', toJson(request, 2).replace(/^/gm, '  ')),

@@ -37,7 +37,7 @@ export function Approval({ current, seen }: Props): View {
     <article class="card">
       <header>
         <h2>
-          {about?.agent ?? 'Surety'} asks you to approve "{step}"
+          {about?.agent ?? 'Surety'} asks you to approve "{clean(shown.title ?? step)}"
         </h2>
         <p class="quiet">{about && sentence(about.rule)}</p>
       </header>
@@ -56,6 +56,7 @@ export function Approval({ current, seen }: Props): View {
           <Facts
             rows
             facts={[
+              ['Step', step],
               ['System', connector],
               ['Address', shown.target && clean(describeTarget(shown.target))],
               [

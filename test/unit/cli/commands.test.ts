@@ -252,6 +252,11 @@ describe('approve', () => {
     expect(api.inputs('approve')).toEqual([{ id: 'o1', step: 's', subject: 'shown', approved: true }]);
   });
 
+  test('is headed by the title, and still names the step', async () => {
+    api.scripts.approval = () => ({ ...asked('shown')(), title: 'Refund 100 to Ana' });
+    expect((await surety('approve o1 --step s --yes')).out).toMatch(/^To approve: Refund 100 to Ana\no1, step s,/);
+  });
+
   test('--yes still shows the request, and --reject rejects', async () => {
     expect((await surety('approve o1 --step s --yes --reject --comment no')).out).toContain('"amount": 100');
     expect(api.inputs('approve')).toMatchObject([{ approved: false, comment: 'no' }]);
