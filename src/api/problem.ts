@@ -1,4 +1,5 @@
-import { STATUS_CODES } from 'node:http';
+import { type ServerResponse, STATUS_CODES } from 'node:http';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import type { Logger } from 'pino';
 import { ClockSkew } from '../model/clock.js';
 import { type Outcome, type Refusal, REFUSAL_STATUS, refuse } from '../model/codes.js';
@@ -16,10 +17,18 @@ export function problem({ code, message }: Refusal, extraHeaders: Record<string,
   return new Response(JSON.stringify(body), { status, headers });
 }
 
-export function respond(outcome: Outcome<unknown>, status = 200): Response {
+const JSON_HEADERS = { 'content-type': 'application/json', 'cache-control': 'no-store' };
+
+export function respond(outcome: Outcome<unknown>): Response {
+  return outcome.ok ? new Response(JSON.stringify(outcome.value), { headers: JSON_HEADERS }) : problem(outcome);
+}
+
+/** For the calls that agents make all the time: a `Response` sends even a short body through a stream. */
+export function respondAtOnce(outgoing: ServerResponse, outcome: Outcome<unknown>, status = 200): Response {
   if (!outcome.ok) return problem(outcome);
-  const headers = { 'content-type': 'application/json', 'cache-control': 'no-store' };
-  return new Response(JSON.stringify(outcome.value), { status, headers });
+  const body = JSON.stringify(outcome.value);
+  outgoing.writeHead(status, { ...JSON_HEADERS, 'content-length': Buffer.byteLength(body) }).end(body);
+  return RESPONSE_ALREADY_SENT;
 }
 
 /** Logs a thrown error and gives the caller a refusal that reveals nothing of it. */

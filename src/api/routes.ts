@@ -12,7 +12,7 @@ import { MAX_BLOB_BYTES, MAX_BODY_BYTES, MAX_CANDIDATE_BODY_BYTES } from '../mod
 import type { Principal } from '../model/principal.js';
 import type { Admission, Lane } from './admission.js';
 import { CONSOLE_ENDPOINTS } from './console.js';
-import { outage, problem, respond } from './problem.js';
+import { outage, problem, respond, respondAtOnce } from './problem.js';
 import { joinPath, readBody, readBytes, readQuery } from './request.js';
 import { signInEndpoints } from './sign-in.js';
 
@@ -82,7 +82,7 @@ function callEndpoint(services: Services, name: CallName): Endpoint {
   return {
     method,
     path,
-    handler: async ({ req, env }) => respond(await call(services, name, req.param(), env), status),
+    handler: async ({ req, env }) => respondAtOnce(env.outgoing, await call(services, name, req.param(), env), status),
   };
 }
 

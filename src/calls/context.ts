@@ -36,9 +36,9 @@ export interface ApiContext extends Context {
   runUrl?: (ref: Ref) => Promise<string | undefined>;
   /**
    * Signals an obligation's workflow, starting it if need be. It returns at once; the sweep covers a failure.
-   * `step` says that executing this step is all that has become due.
+   * `step` says that executing this step is all that has become due. `opened` is the state of one that has just been opened.
    */
-  wake: (ref: Ref, step?: string) => void;
+  wake: (ref: Ref, step?: string, opened?: State) => void;
   /** Rejects while Temporal is down. */
   startReconciliation: (order: Ordered) => Promise<void>;
   /** Resolves when an agent's feed has moved past `position`, at `untilMs`, or on abort. */

@@ -64,13 +64,17 @@ export interface Position extends Ref {
   seq: number;
 }
 
-/** Those of these logs that have an event after the one given. */
-export function logsPast(db: Db, positions: Position[]): Promise<Position[]> {
-  return db.sql
+const selectPast = prepared((db, { tenants, ids, seqs }: { tenants: string[]; ids: string[]; seqs: number[] }) =>
+  db.sql
     .selectFrom('events')
     .select(['tenant', 'obligation as id', sql<number>`seq - 1`.as('seq')])
-    .where((eb) => eb.or(positions.map(({ tenant, id, seq }) => eb.and({ tenant, obligation: id, seq: seq + 1 }))))
-    .execute();
+    .where((eb) => eb.or(ids.map((id, at) => eb.and({ tenant: tenants[at], obligation: id, seq: seqs[at] })))),
+);
+
+/** Those of these logs that have an event after the one given. */
+export async function logsPast(db: Db, positions: Position[]): Promise<Position[]> {
+  const [tenants, ids] = [positions.map(({ tenant }) => tenant), positions.map(({ id }) => id)];
+  return (await selectPast(db, { tenants, ids, seqs: positions.map(({ seq }) => seq + 1) })).rows;
 }
 
 export async function dropDigests(db: Db, tenant: string, digests: string[]): Promise<void> {

@@ -73,8 +73,12 @@ export async function readFeed(
   return (await selectEntries(db, { tenant, agent, revoked: Number(revoked), after, upTo, limit })).rows;
 }
 
-export function feedHeads(db: Db, agents: string[]): Promise<{ tenant: string; agent: string; position: number }[]> {
-  return db.sql.selectFrom('feed_heads').select(['tenant', 'agent', 'position']).where('agent', 'in', agents).execute();
+const selectHeads = prepared((db, { agents }: { agents: string[] }) =>
+  db.sql.selectFrom('feed_heads').select(['tenant', 'agent', 'position']).where('agent', 'in', agents),
+);
+
+export async function feedHeads(db: Db, agents: string[]): Promise<(Owner & { position: number })[]> {
+  return (await selectHeads(db, { agents })).rows;
 }
 
 const selectHead = prepared((db, { tenant, agent }: Owner) =>

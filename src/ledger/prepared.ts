@@ -2,24 +2,38 @@
 import type { Compilable, CompiledQuery, QueryResult } from 'kysely';
 import type { Db } from './tables.js';
 
+/** Lists of many lengths would otherwise fill the memory. */
+const MAX_SHAPES = 200;
+
 class Slot {
-  constructor(readonly name: string) {}
+  constructor(readonly index: number) {}
 }
 
-/** `build` gets a placeholder for each value, so it may pass them to the query but never look at them. */
+/**
+ * `build` gets a placeholder for each value, and for each item of a list. It may pass them to the query but never
+ * look at them.
+ */
 export function prepared<Values extends object, Row>(
   build: (db: Db, values: Values) => Compilable<Row>,
 ): (db: Db, values: Values) => Promise<QueryResult<Row>> {
   const shapes = new Map<string, CompiledQuery<Row>>();
   return (db, values) => {
-    const names = Object.keys(values);
-    const shape = `${String(db.locks)} ${names.join()}`;
+    const entries = Object.entries<unknown>(values as Record<string, unknown>);
+    const shape = [
+      db.locks,
+      ...entries.map(([name, it]) => (Array.isArray(it) ? `${name} ${it.length}` : name)),
+    ].join();
     let query = shapes.get(shape);
     if (!query) {
-      query = build(db, Object.fromEntries(names.map((name) => [name, new Slot(name)])) as Values).compile();
+      let count = 0;
+      const slot = (): Slot => new Slot(count++);
+      const slots = entries.map(([name, it]) => [name, Array.isArray(it) ? it.map(slot) : slot()]);
+      query = build(db, Object.fromEntries(slots) as Values).compile();
+      if (shapes.size >= MAX_SHAPES) shapes.clear();
       shapes.set(shape, query);
     }
-    const parameters = query.parameters.map((it): unknown => (it instanceof Slot ? Reflect.get(values, it.name) : it));
+    const given = Object.values<unknown>(values as Record<string, unknown>).flat();
+    const parameters = query.parameters.map((it) => (it instanceof Slot ? given[it.index] : it));
     return db.sql.executeQuery({ ...query, parameters });
   };
 }

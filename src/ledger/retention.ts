@@ -4,6 +4,7 @@ import type { Deleted, Erasure } from '../model/retention.js';
 import { releaseBlobs } from './blobs.js';
 import type { DeletedEffect } from './deleted.js';
 import { forgetPersonalRecords } from './located.js';
+import { prepared } from './prepared.js';
 import type { Db } from './tables.js';
 
 export interface Ended extends Ref {
@@ -87,10 +88,11 @@ export async function deleteObligation(db: Db, deleted: Deleted, effects: Delete
     await db.sql.deleteFrom(table).where('tenant', '=', tenant).where('id', '=', id).execute();
 }
 
+const selectFingerprint = prepared(({ sql }) => sql.selectFrom('digest_key').select('fingerprint'));
+
 /** The fingerprint of the secret that the ledger's digests were made with, which is `mine` if it had none. */
 export async function agreeOnSecret(db: Db, mine: string | undefined): Promise<string | undefined> {
-  const read = async (): Promise<string | undefined> =>
-    (await db.sql.selectFrom('digest_key').select('fingerprint').executeTakeFirst())?.fingerprint;
+  const read = async (): Promise<string | undefined> => (await selectFingerprint(db, {})).rows[0]?.fingerprint;
   const known = await read();
   if (known !== undefined || mine === undefined) return known;
   const first = db.sql.insertInto('digest_key').values({ only_row: 1, fingerprint: mine });

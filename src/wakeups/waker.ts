@@ -10,6 +10,7 @@ import { loadLog } from '../ledger/log.js';
 import { notedRun, nudgeOne } from '../ledger/obligations.js';
 import { SWEEP_GRACE_MS } from '../model/limits.js';
 import { refOf, workflowIdOf, workflowIdsOf, type Ref } from '../model/principal.js';
+import type { State } from '../model/state.js';
 import { WAKE_SIGNAL, WORKFLOW_TYPE } from '../model/view.js';
 import { introductionOf } from '../views/details.js';
 import { aboutOf, type About } from '../views/run-view.js';
@@ -36,6 +37,12 @@ export interface Waker {
   locate: (ref: Ref) => Promise<string | undefined>;
 }
 
+interface Wake {
+  ref: Ref;
+  step?: string;
+  opened?: State;
+}
+
 interface RunAddress {
   workflowId: string;
   runId: string;
@@ -48,7 +55,7 @@ export function inTime<T>(client: Client, call: () => Promise<T>): Promise<T> {
 export function createWaker(context: Context, client: Client): Waker {
   const { taskQueue } = context.config.temporal;
   // Wake-ups that queue for one obligation become one.
-  const queued = new Map<string, { ref: Ref; step?: string }>();
+  const queued = new Map<string, Wake>();
   let active = 0;
   let failing = false;
 
@@ -94,12 +101,12 @@ export function createWaker(context: Context, client: Client): Waker {
     }
   }
 
-  async function reach(ref: Ref, step: string | undefined): Promise<RunAddress | undefined> {
+  async function reach({ ref, step, opened }: Wake): Promise<RunAddress | undefined> {
     const { scheduled, own } = workflowIdsOf(ref);
     const live = await liveUnder(scheduled);
     if (live) return signal(live, step);
-    const log = await loadLog(context.ledger, ref, context);
-    const about = log && aboutOf(log.state, context.config);
+    const state = opened ?? (await loadLog(context.ledger, ref, context))?.state;
+    const about = state && aboutOf(state, context.config);
     for (const workflowId of own) {
       const started = await start(workflowId, about, false);
       if (started) return started;
@@ -121,11 +128,12 @@ export function createWaker(context: Context, client: Client): Waker {
     return runId ? (await signal({ workflowId: workflowIdOf(ref), runId }, step)) !== undefined : false;
   }
 
-  async function wake(ref: Ref, step: string | undefined): Promise<void> {
+  async function wake(asked: Wake): Promise<void> {
+    const { ref, step } = asked;
     const key = workflowIdOf(ref);
     const last = known.get(key);
     if (!last && step !== undefined && (await signalAdopter(ref, step))) return;
-    const target = (last && (await signal(last, step))) ?? (await reach(ref, step));
+    const target = (last && (await signal(last, step))) ?? (await reach(asked));
     known.delete(key);
     if (target) known.set(key, target);
     for (const [oldest] of known) if (known.size <= MAX_KNOWN_RUNS || !known.delete(oldest)) break;
@@ -133,25 +141,27 @@ export function createWaker(context: Context, client: Client): Waker {
 
   async function drain(): Promise<void> {
     active += 1;
-    for (const [workflowId, { ref, step }] of queued) {
+    for (const [workflowId, asked] of queued) {
       queued.delete(workflowId);
       try {
-        await inTime(client, () => wake(ref, step));
+        await inTime(client, () => wake(asked));
         failing = false;
       } catch (error) {
         if (!failing)
           context.logger.warn({ err: error }, 'Temporal could not be reached. The sweep will wake what was missed.');
         failing = true;
-        await context.ledger.write((db) => nudgeOne(db, ref, context.now() + SWEEP_GRACE_MS)).catch(() => undefined);
+        await context.ledger
+          .write((db) => nudgeOne(db, asked.ref, context.now() + SWEEP_GRACE_MS))
+          .catch(() => undefined);
       }
     }
     active -= 1;
   }
 
   return {
-    wake(ref, step) {
+    wake(ref, step, opened) {
       const workflowId = workflowIdOf(ref);
-      queued.set(workflowId, { ref, step: queued.has(workflowId) ? undefined : step });
+      queued.set(workflowId, { ref, step: queued.has(workflowId) ? undefined : step, opened });
       if (active < MAX_CONCURRENT_WAKES) void drain();
     },
     isBacklogged: () => queued.size > BACKLOG,
