@@ -4,7 +4,7 @@ import { request } from 'node:http';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { createRateLimit } from '../../../src/api/admission.js';
 import { ROUTES } from '../../../src/model/calls.js';
-import { REFUSAL_STATUS, refuse } from '../../../src/model/codes.js';
+import { REFUSAL_STATUS, refuse, succeed } from '../../../src/model/codes.js';
 import { MAX_BLOB_BYTES, MAX_BODY_BYTES, MAX_TEXT_LENGTH } from '../../../src/model/limits.js';
 import { pollUntilAborted, serveRecording } from '../../support/recording-api.js';
 import { until } from '../../support/until.js';
@@ -73,6 +73,17 @@ test('a missing token is told how to authenticate, and the health check needs no
   const reply = await api.send('GET', ONE, { token: '' });
   expect([reply.status, reply.headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="surety"']);
   expect(await api.send('GET', '/healthz', { token: '' })).toMatchObject({ status: 200, body: { ok: true } });
+});
+
+test('an answer beyond ASCII arrives whole and is not to be cached, and a HEAD gets its headers alone', async () => {
+  api.answers.status = () => succeed({ title: 'Zoë 🧾' });
+  const [got, head] = [
+    await api.send('GET', ONE),
+    await fetch(api.url + ONE, { method: 'HEAD', headers: { authorization } }),
+  ];
+  expect([got.body, got.headers.get('cache-control')]).toEqual([{ title: 'Zoë 🧾' }, 'no-store']);
+  expect([head.status, head.headers.get('content-length'), await head.text()]).toEqual([200, '21', '']);
+  expect(api.logs).toEqual([]);
 });
 
 test('each refusal is a problem with its code and status', async () => {

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { DEFAULT_TENANT } from '../../src/model/limits.js';
-import { createWaker } from '../../src/wakeups/waker.js';
-import { until } from '../support/until.js';
-import { ID, startPayment } from '../support/wallet.js';
+import { DEFAULT_TENANT } from '../../../src/model/limits.js';
+import { createWaker } from '../../../src/wakeups/waker.js';
+import { until } from '../../support/until.js';
+import { ID, startPayment } from '../../support/wallet.js';
 
 /** What the waker asks of a Temporal in which only the run "live" takes signals, until it has reached a run. */
 async function asked(adopter: string, step?: string) {
