@@ -15,7 +15,7 @@ import type {
   VerifierActivities,
   View,
 } from '../model/view.js';
-import { isLocal, type Run, type Task } from '../policies/planning/run.js';
+import { fitsBox, isLocal, type Run, type Task } from '../policies/planning/run.js';
 
 const RETRY = { initialInterval: '250ms', maximumInterval: '10s' } as const;
 
@@ -76,9 +76,8 @@ export async function perform(id: string, task: Task, run: Run, settings: RunSet
   }
 }
 
-/** Each local activity reports a whole view in the same message, so only a lone send begins as one. */
 function beginsLocally({ isMakingOne, view }: Run, { boxed }: RunSettings): boolean {
-  return boxed === true && isMakingOne && view.blockers.length === 0;
+  return boxed === true && isMakingOne && fitsBox(view);
 }
 
 async function verify(id: string, { target, summary }: Move, settings: RunSettings): Promise<View> {

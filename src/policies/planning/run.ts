@@ -49,6 +49,11 @@ export function onlyExecution(agenda: readonly Move[], nowMs: number): string | 
   return first?.name === 'execute' && others.length === 0 ? first.target : undefined;
 }
 
+/** Each local activity reports a whole view in the same message, so a send begins in one only while the view is small. */
+export function fitsBox({ blockers }: View): boolean {
+  return blockers.length === 0;
+}
+
 export class Run {
   private readonly running = new Set<string>();
   /** Moves that were made and got no further, each with the wake-ups that had been read when it began. */
