@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { startBaseline, startSurety, startSuretyOnPostgres } from './contenders.js';
 import { withRig } from './rig.js';
-import { AT_A_TIME, letTemporalSettle, median, payments, until } from './timing.js';
+import { AT_A_TIME, letTemporalSettle, median, payments, until, warmUp } from './timing.js';
 
 const COUNT = 192;
 const ONE_AT_A_TIME = 40;
@@ -83,7 +83,7 @@ await withRig(async (rig) => {
   const variables = { PROFILES: dir, NODE_OPTIONS: `--import ${import.meta.resolve('./profiler.js')}` };
   const started = [(values.postgres ? startSuretyOnPostgres : startSurety)(rig, { variables }), startBaseline(rig)];
   const contenders = (await Promise.all(started)).map((it) => ({ ...it, pay: it[way] }));
-  for (const contender of contenders) await payments(rig, contender, COUNT, AT_A_TIME);
+  for (const contender of contenders) await warmUp(rig, contender);
   await letTemporalSettle();
   for (const contender of contenders) await showProcesses(rig, contender);
   if (way === 'tool') await showStages(rig, contenders[0]);

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export const AT_A_TIME = 32;
+const WARM_UP = { first: 192, all: 2000 };
 
 export function median(values) {
   const sorted = values.toSorted((left, right) => left - right);
@@ -72,6 +73,13 @@ export async function payments(rig, contender, count, width) {
   const wrong = invoices.find((invoice) => rig.paid(invoice) !== 1);
   if (wrong) throw new Error(`${contender.name} paid ${wrong} ${rig.paid(wrong)} times.`);
   return { invoices, perSecond: (1000 * count) / totalMs, medianMs: median(eachMs), eachMs };
+}
+
+/** Node goes on compiling for thousands of payments, and longer the more code there is. Resolves to the rate of the first few. */
+export async function warmUp(rig, contender) {
+  const { perSecond } = await payments(rig, contender, WARM_UP.first, AT_A_TIME);
+  await payments(rig, contender, WARM_UP.all - WARM_UP.first, AT_A_TIME);
+  return perSecond;
 }
 
 /** Temporal processes each workflow task's timeouts up to 10 s later, which must not fall into the next timing. */

@@ -14,6 +14,7 @@ import {
   spread,
   timed,
   until,
+  warmUp,
 } from '../timing.js';
 
 const PER_ROUND = { together: 192, alone: 40 };
@@ -27,7 +28,10 @@ const latencyOf = (rounds) =>
 async function compare(rig, { rounds, dbos }, way) {
   const started = [startBaseline, startSurety, startSuretyOnPostgres, ...(dbos ? [startDbos] : [])];
   const contenders = (await Promise.all(started.map((start) => start(rig)))).map((it) => ({ ...it, pay: it[way] }));
-  for (const contender of contenders) await payments(rig, contender, PER_ROUND.together, AT_A_TIME);
+  const fresh = await alternate(1, contenders, async (it) => {
+    await letTemporalSettle();
+    return warmUp(rig, it);
+  });
   const together = await alternate(rounds, contenders, async (it) => {
     await letTemporalSettle();
     return (await payments(rig, it, PER_ROUND.together, AT_A_TIME)).perSecond;
@@ -39,6 +43,7 @@ async function compare(rig, { rounds, dbos }, way) {
     const against = `${index === 0 ? name : `${name} against ${contenders[other].name}`}, as a ${way}`;
     return [
       [`${against}: throughput`, ratios(together[index], together[other]), spread(together[index], '/s')],
+      [`${against}: throughput after a start`, ratios(fresh[index], fresh[other]), spread(fresh[index], '/s')],
       [`${against}: latency`, ratios(mediansOf(alone[index]), mediansOf(alone[other])), latencyOf(alone[index])],
     ];
   });
