@@ -81,7 +81,7 @@ export interface AnyToolSource extends Omit<ToolSource, 'call'> {
  */
 export function connectTools<T = unknown>(options?: ToolsOptions): Tools<T>;
 export function connectTools({ job, url, token, retryMs = DEFAULT_RETRY_MS }: ToolsOptions = {}): Tools {
-  // `connect` would fall back on the dev server's operator, who can approve what the model asks for.
+  // `connect` would fall back on the dev server's operator, who can add an approver for what the model asks.
   if ((token ?? process.env.SURETY_TOKEN) === undefined) {
     const advice = 'Set SURETY_TOKEN to what "surety agent add NAME --can CAPABILITY" prints, or use "surety try".';
     throw new RefusedError('UNAUTHENTICATED', `Tools are called with an agent's token. ${advice}`);
