@@ -62,6 +62,9 @@ function valuesFor({ definition, input }: Patient, step: Step, read: Read): { bi
 }
 
 function resultOf(reading: Reading, { expect = [], read }: Read, madeUp: string[]): Result {
+  const inputs = madeUp.flatMap((name) => /^input\.(\w+)$/.exec(name)?.[1] ?? []);
+  const command = ['surety doctor FILE', ...inputs.map((name) => `--set ${name}=VALUE`)].join(' ');
+  const advice = inputs.length > 0 ? `Give real input (${command}).` : 'Name the file, and give real input with --set.';
   if (reading.ok) {
     const { records } = reading;
     // Only the effect's own record need have the field that holds its key.
@@ -69,14 +72,12 @@ function resultOf(reading: Reading, { expect = [], read }: Read, madeUp: string[
       .filter((it) => it.ifMissing === undefined && !referencesIn(it).includes(KEY))
       .find(({ pointer }) => records.length > 0 && records.every((it) => valueAt(it, pointer) === undefined));
     const said = `It reads ${count(records.length, 'record')}`;
-    return lacking ? warn(`${said}, and none has ${quote(lacking.pointer)}, which "expect" compares.`) : ok(`${said}.`);
+    if (lacking) return warn(`${said}, and none has ${quote(lacking.pointer)}, which "expect" compares.`);
+    const isUntried = records.length === 0 && inputs.length > 0;
+    return ok(isUntried ? `${said} for made-up input, so its fields and pages are untried. ${advice}` : `${said}.`);
   }
   const { detail, missing } = reading;
   if (madeUp.length > 0 && reading.reason === 'unreadable' && !FAULT_OF_THE_READ.test(detail)) {
-    const inputs = madeUp.flatMap((name) => /^input\.(\w+)$/.exec(name)?.[1] ?? []);
-    const command = ['surety doctor FILE', ...inputs.map((name) => `--set ${name}=VALUE`)].join(' ');
-    const advice =
-      inputs.length > 0 ? `Give real input (${command}).` : 'Name the file, and give real input with --set.';
     // The read's own advice is to check its path and credentials, which are less likely the cause.
     return warn(
       `${madeUp.join(', ')} ${madeUp.length === 1 ? 'was' : 'were'} made up, so this may be no fault: ${detail} ${advice}`,

@@ -13,6 +13,7 @@ const provider = await listen((request, response) => {
   const answers = {
     '/payments': [200, [{ amount: 1 }]],
     '/payees/p-1': [200, []],
+    '/payments?payee=surety-doctor': [200, []],
     '/locked': [403, {}],
     '/history': [200, { ok: false, error: `invalid_auth ${request.headers.authorization}` }],
   };
@@ -57,6 +58,13 @@ test.each([
     'A wrong path',
   ],
   ['a made-up value', reading({ path: '/payees/${input.payee}' }), {}, 'warn', 'surety doctor FILE --set payee=VALUE'],
+  [
+    'an empty list for a made-up value',
+    reading({ path: '/payments', query: { payee: '${input.payee}' } }),
+    {},
+    'ok',
+    'pages are untried. Give real input (surety doctor FILE --set payee=VALUE)',
+  ],
   ['a real value', reading({ path: '/payees/${input.payee}' }), { payee: 'p-1' }, 'ok', '0 records'],
   ['a 404 for the key', reading({ path: '/payments/${effect.key}', record: '' }), {}, 'warn', '"absentOn"'],
   [
