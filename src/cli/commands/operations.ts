@@ -1,12 +1,13 @@
 /** What an operator asks of a running server, beside steering obligations. */
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
+import type { Connection } from '../../client/connection.js';
 import { UnavailableError } from '../../client/errors.js';
 import { setting } from '../../client/server.js';
 import type { NoticeBody } from '../../model/answers.js';
+import type { CallAnswer } from '../../model/calls.js';
 import type { TrustedKeys } from '../../model/proof.js';
 import type { Cli } from '../context.js';
-import { readNotices } from '../notices.js';
 import { oneLine, toJson } from '../text.js';
 import { formatPaused } from '../views/status.js';
 
@@ -17,6 +18,17 @@ export function defineNotices(command: Command, cli: Cli): void {
       const { notices, cursor } = await readNotices(cli.server(), after);
       cli.print({ notices, cursor }, notices.map(formatNotice).join('\n') || 'No notices.');
     });
+}
+
+/** All of the caller's notices, or those after a cursor. */
+async function readNotices(server: Connection, after?: string): Promise<CallAnswer<'notices'>> {
+  let page = await server.call('notices', { after });
+  const notices = [...page.notices];
+  while (page.notices.length > 0) {
+    page = await server.call('notices', { after: page.cursor });
+    notices.push(...page.notices);
+  }
+  return { notices, cursor: page.cursor };
 }
 
 function formatNotice({ timestamp, data }: NoticeBody): string {

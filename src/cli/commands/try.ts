@@ -21,7 +21,6 @@ import { withTools } from '../../workers/declared-tools.js';
 import { stopSignal } from '../../workers/shutdown.js';
 import type { Cli } from '../context.js';
 import { EXIT, OperationalError } from '../exit.js';
-import { readNotices } from '../notices.js';
 import { userPath } from '../options.js';
 import { isModule, requireConfig } from '../project.js';
 import { checkProofFile } from '../proofs.js';
@@ -71,8 +70,10 @@ export function define(command: Command, cli: Cli): void {
         );
         const calls: Checked[] = [];
         for (const call of await callsBy(operator, name, since)) calls.push(await check(operator, call, config, cli));
-        const notices = calls.some(({ proven }) => proven === 'OPEN') ? (await readNotices(operator)).notices : [];
-        cli.print({ exitCode: code, calls }, formatTrial(calls, notices));
+        const open = await Promise.all(
+          calls.filter(({ proven }) => proven === 'OPEN').map(({ id }) => operator.status(id)),
+        );
+        cli.print({ exitCode: code, calls }, formatTrial(calls, open));
         cli.exitCode ||= code;
       });
     });

@@ -45,12 +45,21 @@ export function formatStatus(status: ObligationStatus): string {
   );
 }
 
-export function describeEffect({ send, connector, key, request, reply }: EffectReport): string[] {
+export function describeEffect(effect: EffectReport): string[] {
+  const { send, connector, key, request } = effect;
   return [
     `send ${send} to ${connector}, under the key ${key}`,
     `request: ${toJson(request)}`,
-    `reply: ${reply ? `${reply.class}, ${reply.summary}` : 'none'}`,
+    ...describeReply(effect),
   ];
+}
+
+/** A status such as 409 is a refusal at one provider, and a request still in progress at another. */
+export function describeReply({ connector, reply }: EffectReport): string[] {
+  if (!reply) return ['reply: none'];
+  const status = reply.class === 'unknown' ? /^HTTP (4\d\d)/.exec(reply.summary)?.[1] : undefined;
+  const hint = `If this provider promises that it writes nothing when it answers so, tell later calls under "replies" of "${connector}": { status: ${String(status)}, class: rejected }`;
+  return [`reply: ${reply.class}, ${reply.summary}`, ...(status ? [hint] : [])];
 }
 
 export function formatBlockers(blockers: Blocker[]): string {

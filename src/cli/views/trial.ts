@@ -1,8 +1,9 @@
 /** What `surety try` says of the calls that the agent made. */
-import type { NoticeBody } from '../../model/answers.js';
+import type { ObligationStatus } from '../../model/answers.js';
 import type { Status } from '../../model/events.js';
 import type { CallStatus } from '../../model/tools.js';
 import { lines, oneLine } from '../text.js';
+import { describeReply, formatBlockers } from './status.js';
 
 export interface Checked {
   id: string;
@@ -13,20 +14,23 @@ export interface Checked {
   proof: string;
 }
 
-/** A notice says what an open call lacks, such as anyone who could approve it. */
-export function formatTrial(calls: Checked[], notices: NoticeBody[]): string {
+/** Of a call that is still `open`, it says what the provider replied and what the call waits for. */
+export function formatTrial(calls: Checked[], open: ObligationStatus[]): string {
   if (calls.length === 0) return '\nThe agent opened no new call.';
   const reports = calls.map(({ id, title, status, proven, proof }) =>
     lines(
       `\n${oneLine(title)}: ${status}`,
       proven && `  Valid proof: ${id} ${describeEnd(status, proven)}. It is in ${proof}`,
       proven === 'OPEN' && `  It goes on while "surety dev" runs. See: surety why ${id}`,
-      ...notices
-        .filter(({ data }) => proven === 'OPEN' && data.obligation === id)
-        .map(({ data }) => `  ${oneLine(data.message)}\n    next: ${oneLine(data.next)}`),
+      ...open.filter((it) => it.id === id).flatMap(describeWait),
     ),
   );
   return reports.join('\n');
+}
+
+function describeWait({ steps, blockers }: ObligationStatus): string[] {
+  const replies = steps.flatMap(({ effect }) => (effect ? describeReply(effect) : []));
+  return [...replies.map((line) => `  ${oneLine(line)}`), formatBlockers(blockers)];
 }
 
 /** Beside "Valid proof", a bare `FAILED` would read as a fault of the proof, or of Surety. */
