@@ -5,6 +5,7 @@ import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import type { Entry } from '../../../src/model/proof.js';
 import { buildProof } from '../../../src/proof/export.js';
 import { runInProcess } from '../../support/command-line.js';
+import { jobOf, jobWorld } from '../../support/jobs.js';
 import { sample } from '../../support/sample-events.js';
 import { signer, trusted } from '../../support/signing.js';
 import { abandonedLog, dischargedLog, extend, openedLog, resolvedLog, sentLog } from '../../support/sound-log.js';
@@ -83,6 +84,28 @@ test('verify says who approved or rejected, and its JSON stays as it was', async
   save('proof.json', textOf(extend(openedLog(), ...decisions)));
   expect((await surety(VERIFY)).out).toMatch(/Approvals\n +ana rejected step "\w+" at \d{4}-.*\n +bo approved step/);
   expect(Object.keys(JSON.parse((await surety(`${VERIFY} --json`)).out))).toEqual(keys);
+});
+
+test("verify lists the approvals of a job's calls, each with its call", async () => {
+  const job = jobOf([{ id: 'settle', tools: ['refund'] }]);
+  const { world, call, finish } = await jobWorld(job, { approval: { group: 'finance' } });
+  try {
+    const approver = await world.addPrincipal('fin', 'approver', { groups: ['finance'] });
+    await world.start('job', 'complaint', { order: 'A-1' });
+    const { id } = await call();
+    const { subject } = await approver.must('approval', { id, step: 'refund' });
+    await approver.must('approve', { id, step: 'refund', subject, approved: true });
+    await world.run();
+    await finish();
+    save('proof.json', JSON.stringify((await world.proof('job')).document));
+    save('keys.json', JSON.stringify(world.contexts.api.keys.trusted()));
+    expect(await surety(VERIFY)).toMatchObject({
+      code: 0,
+      out: expect.stringContaining(`Approvals\n  fin approved step "refund" of ${id} at `),
+    });
+  } finally {
+    await world.close();
+  }
 });
 
 test("report trusts the project's own keys by default, and says so", async () => {

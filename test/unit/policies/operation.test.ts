@@ -192,7 +192,8 @@ test.each([
 });
 
 const paid = { amount: 5 };
-const survey = (records, growth) => ({
+const survey = (records, growth, tool = 'pay') => ({
+  work: { effect: { tool }, contract: [] },
   contract: [clause({}, { expect: [{ pointer: '/amount', op: 'eq', value: 5 }] })],
   bindings: {},
   readings: [records ? { ok: true, records } : { ok: false, reason: 'unreachable', detail: 'HTTP 503.' }],
@@ -208,13 +209,13 @@ test.each(
     ['a failed read', 'must', [], undefined, true, 'unreachable'],
     ['a new one', 'may', [paid], [paid, paid], false, 'matched'],
     ['no change', 'may', [paid], [paid], true, 'absent'],
-    ['a change that was acknowledged', 'may', [{ amount: 1 }], [paid], true, 'matched', 'sets'],
-    ['a change that was not', 'may', [{ amount: 1 }], [paid], false, 'unconfirmed', 'sets'],
+    ['a change that was acknowledged', 'may', [{ amount: 1 }], [paid], true, 'matched', 'update'],
+    ['a change that was not', 'may', [{ amount: 1 }], [paid], false, 'unconfirmed', 'update'],
     ['a change that may have come by itself', 'may', [{ amount: 1 }], [paid], true, 'unconfirmed'],
     ['a change into a wrong one', 'may', [{ amount: 1 }], [{ amount: 2 }], true, 'absent'],
-  ].map((row) => [...row, 'unsaid'].slice(0, 7)),
-)('records with no id: %s, where they %s grow', (_, growth, before, after, acknowledged, reason, purpose) => {
-  const observation = { ...survey(after, growth), established: true, acknowledged, purpose, isTool: true };
+  ].map((row) => [...row, 'pay'].slice(0, 7)),
+)('records with no id: %s, where they %s grow', (_, growth, before, after, acknowledged, reason, tool) => {
+  const observation = { ...survey(after, growth, tool), established: true, acknowledged, isTool: true };
   expect(judgeByBaseline(observation, baselineOf(survey(before, growth)).value).reason).toBe(reason);
 });
 
