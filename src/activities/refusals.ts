@@ -46,10 +46,15 @@ async function refusedStep(
 }
 
 /** What came before the attempt in hand: the step's own attempts, then refused calls. */
-async function* forerunners(looker: Looker, standing: Standing, mine: Values): AsyncGenerator<Forerunner> {
+async function* forerunners(
+  looker: Looker,
+  standing: Standing,
+  mine: Values,
+  before: Values,
+): AsyncGenerator<Forerunner> {
   const { state, vault } = looker;
   const { step: me } = standing;
-  for (const attempt of earlierAttempts(standing)) {
+  for (const attempt of earlierAttempts(standing, before)) {
     const { key, sends } = found(attempt.effects[0], 'effect');
     const atMs = attempt.readAtMs ?? state.openedAtMs;
     // As if it had kept its turn, so that the records which others have taken since are left out.
@@ -65,15 +70,16 @@ async function* forerunners(looker: Looker, standing: Standing, mine: Values): A
   }
 }
 
-/** `mine` are the values of this step's own contract. */
+/** `mine` are the values of this step's own contract, and `before` has those of its reading, as the log holds them. */
 export async function lookBehindRefusals(
   looker: Looker,
   standing: Standing,
   mine: Values,
+  before: Values,
 ): Promise<{ writtenBy?: string; unread?: Unread }> {
   // Once this step has sent, its own record could not be told from one without a key.
   const isUnsent = standing.next.next === 'act' || unsentEffect(standing.step) !== undefined;
-  for await (const earlier of forerunners(looker, standing, mine)) {
+  for await (const earlier of forerunners(looker, standing, mine, before)) {
     const { state, vault, step, bindings } = earlier;
     const spec = specOf(state, step);
     const baseline = isUnsent ? earlier.baseline : undefined;

@@ -4,7 +4,7 @@ import { targetsOf } from '../connectors/targets.js';
 import type { Db } from '../ledger/tables.js';
 import type { Reader, Reading } from '../model/connector.js';
 import type { AuditFinding, BeforeFinding, Finding, Judgment, VerdictFinding } from '../model/finding.js';
-import { byId, found, type JsonObject, type Values } from '../model/json.js';
+import { byId, found, prefixed, type JsonObject, type Values } from '../model/json.js';
 import type { Envelope } from '../model/proof.js';
 import { LOOK_SUFFIX } from '../model/restore.js';
 import type { State } from '../model/state.js';
@@ -150,7 +150,7 @@ async function readBefore(inHand: Case, standing: Standing): Promise<BeforeFindi
     keyless && baselineOf(await survey(inHand, standing, spec.contract, opened, judgeUnsent, NOT_YET_LOCATED));
   if (baseline && !baseline.ok) return { ...finding, detail: baseline.message };
   // After the baseline, so that a record which shows between the two is not taken for an older one.
-  const { writtenBy, unread } = await lookBehindRefusals(inHand, standing, opened);
+  const { writtenBy, unread } = await lookBehindRefusals(inHand, standing, opened, prefixed('before', shown.value));
   if (unread) return { ...finding, detail: describeUnread(unread.detail) };
   return { ...whole, ...(baseline && { baseline: baseline.value }), ...(writtenBy !== undefined && { writtenBy }) };
 }
@@ -237,7 +237,7 @@ async function readContract(inHand: Case, standing: Standing, bindings: Values):
     ...(numbers.length > 0 && { numbers }),
   };
   if (!mustLookBehind(step, whole)) return whole;
-  const { writtenBy, unread } = await lookBehindRefusals(inHand, standing, bindings);
+  const { writtenBy, unread } = await lookBehindRefusals(inHand, standing, bindings, frozen);
   if (unread)
     return { ...unobserved({ verdict: 'INCONCLUSIVE', reason: unread.reason }, unread.detail), seen: whole.seen };
   return writtenBy === undefined ? whole : afterWritten(step, whole, writtenBy);

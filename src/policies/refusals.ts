@@ -3,7 +3,8 @@
  * next calls with the same `once` values look for its record, before they send and before they are verified. A step
  * looks for its own earlier attempts in the same way, whether they were refused or an operator gave them up.
  */
-import type { RefusedCall } from '../model/events.js';
+import type { Work } from '../model/definition.js';
+import { OWN_ACTION, type RefusedCall } from '../model/events.js';
 import type { Baseline, Judgment } from '../model/finding.js';
 import { byId, found, prefixed, type Json, type Values } from '../model/json.js';
 import { MAX_REFUSED_BEFORE } from '../model/limits.js';
@@ -12,7 +13,7 @@ import { hasGained, type Survey } from './baseline.js';
 import { CALM, holdsKey, judge, unobserved } from './judge.js';
 import { meets } from './kernel/conditions.js';
 import { sentAtFacts } from './kernel/intent.js';
-import { isHarmlessTwice, isTied } from './kernel/operation.js';
+import { addressedBy, isHarmlessTwice, isTied } from './kernel/operation.js';
 import { KEY, referencesIn } from './kernel/references.js';
 import { attemptsOf, isCall, latestSent, mayStand, ownSteps, specOf } from './kernel/steps.js';
 
@@ -20,12 +21,20 @@ const NOT_SENT = 'not sent after a refusal: ';
 const NOT_SENT_AGAIN = 'not sent again: ';
 const UNREAD = 'the look for the record of an earlier attempt failed. ';
 
+/** Whether the next call with the same `once` values may PUT to another address, by its input or by its own id. */
+function mayPutElsewhere({ definition: { once } }: State, { effect }: Work): boolean {
+  const inputs = addressedBy(effect).filter((it) => it.startsWith('input.'));
+  const isFixed = (it: string): boolean => !!once && once.by.includes(String(it.split('.')[1]));
+  return addressedBy(effect).includes('obligation.id') || !inputs.every(isFixed);
+}
+
 /** The latest of those that a call was opened with, and its own. A step that has written since has settled its own. */
 export function unconfirmedRefusals(state: State): RefusedCall[] | undefined {
   const earlier = (state.refusedBefore ?? []).filter(({ step }) => !byId(state.steps, step)?.effects.some(mayStand));
   const own = ownSteps(state).flatMap((step): RefusedCall[] => {
     const [spec, sent] = [specOf(state, step), latestSent(step)];
-    if (!isCall(state) || !sent || mayStand(sent) || isHarmlessTwice(spec)) return [];
+    if (!isCall(state) || !sent || mayStand(sent) || (isHarmlessTwice(spec) && !mayPutElsewhere(state, spec)))
+      return [];
     const isUnconfirmed = step.verdict?.refused === true || spec.locate !== undefined || spec.contract.length === 0;
     return isUnconfirmed ? [{ call: state.id, step: step.id, key: sent.key, atMs: state.openedAtMs }] : [];
   });
@@ -97,8 +106,11 @@ export function repeatDoubt(step: StepState): string | undefined {
 }
 
 /** Whether a verdict would complete the step, or could let its request out again. */
-export function mustLookBehind(step: StepState, { verdict, reason, blank }: Judgment): boolean {
-  return verdict === 'VERIFIED' || ((blank === true || reason === 'absent') && whyWithheld(step) === undefined);
+export function mustLookBehind(step: StepState, { verdict, reason, blank, seen }: Judgment): boolean {
+  // A lost repeat is sent again before the reads have caught up.
+  const isEarly = reason === 'lagging' && !seen && found(latestSent(step), 'send').action !== OWN_ACTION;
+  const showsNothing = blank === true || reason === 'absent' || isEarly;
+  return verdict === 'VERIFIED' || (showsNothing && whyWithheld(step) === undefined);
 }
 
 /** The verdict in place of that one, where what came before this attempt has a record. */

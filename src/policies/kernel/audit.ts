@@ -4,7 +4,7 @@
  */
 import { OWN_ACTION, type Claim, type EventData, type LedgerEvent } from '../../model/events.js';
 import { found, mustFind } from '../../model/json.js';
-import type { State } from '../../model/state.js';
+import type { State, StepState } from '../../model/state.js';
 import { grantFault, isCurrentGrant, successionFault, unless } from './authority.js';
 import { isReservationSound, mustReserve } from './budgets.js';
 import { resultFor } from './checks.js';
@@ -22,7 +22,7 @@ import { claimFor } from './gate.js';
 import { jobFault } from './jobs.js';
 import { rulesOf } from './rules.js';
 import { standingOf } from './standing.js';
-import { unresolvedSends } from './steps.js';
+import { latestSent, unresolvedSends } from './steps.js';
 import { decideAttestation } from './verdicts.js';
 
 /**
@@ -136,7 +136,9 @@ function claimFault(state: State, claim: Claim, atMs: number): string | undefine
   return unless(
     isAllowedIn(state) ||
       (claim.action !== OWN_ACTION &&
-        [withAnyRepairs(state), withPlainRepeats(withAnyRepairs(state))].some(isAllowedIn)),
+        [withAnyRepairs(state), withPlainRepeats(withAnyRepairs(state)), withAnyResend(state, claim)].some(
+          isAllowedIn,
+        )),
     'the act, evidence, checks or approvals for this exact request did not hold, or it had been sent already',
   );
 }
@@ -151,6 +153,16 @@ function withAnyRepairs(state: State): State {
 function withPlainRepeats(state: State): State {
   const steps = state.definition.steps.map((it) => ({ ...it, sets: true }));
   return { ...state, definition: { ...state.definition, steps } };
+}
+
+/** Released logs sent a lost repair again although an earlier attempt's record had shown. */
+function withAnyResend(state: State, { generation }: Claim): State {
+  const steps = state.steps.map((it): StepState =>
+    it.verdict?.reason === 'contradiction' && latestSent(it)?.generation === generation
+      ? { ...it, verdict: { ...it.verdict, reason: 'absent' } }
+      : it,
+  );
+  return { ...state, steps };
 }
 
 function resolutionFault(state: State, { step, sends, then }: EventData['resolved']): string | undefined {

@@ -2,11 +2,12 @@
 import type { Declarations } from '../../model/connector.js';
 import type { Step } from '../../model/definition.js';
 import { OWN_ACTION, type Claim } from '../../model/events.js';
-import { found, own } from '../../model/json.js';
+import { found, own, type Values } from '../../model/json.js';
 import type { Attempt, State } from '../../model/state.js';
+import { sameValue } from './digest.js';
 import { deferring, freeze, type Facts } from './facts.js';
 import { intentFacts, type Intent } from './intent.js';
-import { beforeReferences, isHarmlessTwice, isLate, onlySets, putsAnywhere } from './operation.js';
+import { addressedBy, beforeReferences, isHarmlessTwice, isLate, onlySets, putsAnywhere } from './operation.js';
 import { referencesIn } from './references.js';
 import { MAX_BEFORE_AGE_MS, SEND_WINDOW_MS } from './rules.js';
 import type { Standing } from './standing.js';
@@ -27,13 +28,21 @@ export function awaitedBy(standing: Standing, nowMs: number): Wait | undefined {
   return isRecent(found(step.verdict, 'verdict to repair').atMs, nowMs) ? 'gate' : 'verdict';
 }
 
-/** The attempts that were refused or given up, and that the one in hand would repeat if they have landed after all. */
-export function earlierAttempts({ step, spec, next, keyless }: Standing): Attempt[] {
+/**
+ * The attempts that were refused or given up, and that the one in hand would repeat if they have landed after all.
+ * `read` has its `before.` values. Without them, an address that holds one is taken to be new.
+ */
+export function earlierAttempts({ step, spec, next, keyless, intent }: Standing, read: Values = {}): Attempt[] {
   const attempts = next.next === 'act' ? attemptsOf(step) : (step.earlier ?? []);
   if (attempts.length === 0 || spec.contract.length === 0) return [];
   // A tool without `once` is taken to set a state, which need not be so where it sends a key.
   const sets = keyless ? isHarmlessTwice(spec) : spec.sets !== false && onlySets(spec.effect);
-  return sets && !putsAnywhere(spec.effect) ? [] : attempts;
+  if (!sets || putsAnywhere(spec.effect)) return attempts;
+  const mine = { ...(next.next === 'act' ? intent : step.effects[0])?.request.bindings, ...read };
+  return attempts.filter(({ effects, contract }) => {
+    const theirs = { ...found(effects[0], 'effect').request.bindings, ...found(contract, 'contract').bindings };
+    return addressedBy(spec.effect).some((name) => !sameValue(theirs[name], mine[name]));
+  });
 }
 
 /** Whether the verifier looks for the record of an earlier attempt, or of a refused call, before the send. */

@@ -153,9 +153,14 @@ export function onlySets(effect: Template): boolean {
   return holdsCommit(effect) || (/^(?:put|patch|delete)$/.test(textOf(effect.method)) && !placeOf(effect));
 }
 
-/** A PUT to an address of the agent's choosing makes another record each time that it chooses another. */
-export function putsAnywhere({ method, path }: Template): boolean {
-  return method === 'PUT' && referencesIn(path).some((it) => it.startsWith('args.'));
+/** The references in a PUT's address. It makes another record whenever one of them has another value. */
+export function addressedBy({ method, path }: Template): string[] {
+  return method === 'PUT' ? referencesIn(path) : [];
+}
+
+/** Whether the agent chooses the address of a PUT. */
+export function putsAnywhere(effect: Template): boolean {
+  return addressedBy(effect).some((it) => it.startsWith('args.'));
 }
 
 /** Whether a request carries at most one value beside its address, and that is no amount. */

@@ -156,6 +156,26 @@ describe('a refusal that reads with no bound on their lag could not confirm', ()
     expect([(await call()).status, world.provider.count('refunds')]).toEqual(['unknown', 1]);
   });
 
+  const putTo = (name) => ({
+    effect: { ...refundTool().steps[0].effect, method: 'PUT', path: `/v1/refunds/\${${name}}` },
+  });
+
+  test.each([
+    ['input.sku', []],
+    ['obligation.id', ['obligation.id']],
+  ])('at most one effect: also where a PUT goes elsewhere, by %s', async (name, unchecked) => {
+    const { call } = await givenUp({ ...putTo(name), unchecked }, { once: ['order'] });
+    showLate();
+    expect([(await call({ sku: 'lid' })).status, world.provider.count('refunds')]).toEqual(['unknown', 1]);
+  });
+
+  test('a PUT to an address that `once` fixes is simply made again', async () => {
+    const { call } = await givenUp(putTo('input.sku'));
+    world.provider.insert('refunds', { ...world.provider.writes('refunds')[0].body, id: REFUND.sku });
+    const second = await call();
+    expect([second.status, world.provider.count('refunds'), await caveatsOf(second)]).toEqual(['done', 1, []]);
+  });
+
   test('at most one effect: also where another refusal came in between', async () => {
     const { call } = await givenUp();
     world.provider.script('refunds', 'reject');

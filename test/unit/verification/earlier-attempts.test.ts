@@ -179,6 +179,48 @@ test('at most one effect: nor is a lost repeat', async () => {
   expect([(await it.claims()).at(-1).action, it.provider.writes('transfers').length]).toEqual(['reissue', sent]);
 });
 
+test('at most one effect: nor while the reads may lag behind that repeat', async () => {
+  const it = await startPayment(payment({ ...BY_KEY, repairs: [REPAIRS[0]] }), { boundary: IDEMPOTENT, reads: '1m' });
+  const land = await GIVEN_UP.refused(it);
+  await it.world.advance('2m');
+  await it.pay('write-nothing', 'write-nothing');
+  await it.world.advance('5m');
+  it.provider.script('transfers', 'lose-request');
+  const release = it.world.hold(({ name }) => name === 'verify' && it.provider.writes('transfers').length > 3);
+  await it.act({ action: 'reissue' });
+  expect((await it.claims()).at(-1).action).toBe('reissue');
+  land();
+  it.provider.truth('transfers', { lagMs: 0 });
+  release();
+  await it.world.advance('1h');
+  expect([...(await outcome(it)), (await it.alarms()).at(-1)]).toEqual(['OPEN', 1, 'VERIFICATION_FAILED']);
+});
+
+test('proofs stand alone: a log in which an earlier release sent that repeat again passes the audit', async () => {
+  const it = await startPayment(payment({ ...BY_KEY, repairs: [REPAIRS[0]] }), { boundary: IDEMPOTENT });
+  await it.pay('write-nothing', 'write-nothing');
+  await it.world.advance('1m');
+  it.provider.script('transfers', 'lose-request');
+  await it.act({ action: 'reissue' });
+  await it.world.advance('1m');
+  const events = await it.world.events(ID);
+  const [first, again] = events.filter(({ type, data }) => type === 'claimed' && data.action === 'reissue');
+  const contradict = (claim) => {
+    events.findLast(({ type, seq }) => type === 'attested' && seq < claim.seq).data.finding.reason = 'contradiction';
+    return audit(events).fault;
+  };
+  expect(contradict(again)).toBeUndefined();
+  expect(contradict(first)).toContain(`Event ${first.seq} (claimed)`);
+});
+
+test('at most one effect: an attempt that was withheld is neither sent again nor repeated', async () => {
+  const it = await startPayment(payment({ ...BY_KEY, repairs: [REPAIRS[0]] }), { boundary: IDEMPOTENT });
+  (await GIVEN_UP.refused(it))();
+  await it.pay();
+  await it.world.advance('1h');
+  expect([...(await outcome(it)), await it.directive()]).toEqual(['OPEN', 1, undefined]);
+});
+
 test('a duplicate of an earlier attempt goes to a person, since a repair would remove the wrong record', async () => {
   const it = await startPayment(payment({ repairs: [REPAIRS[2]] }));
   const land = await GIVEN_UP.refused(it);
@@ -197,6 +239,24 @@ test("at most one effect: a PUT to an address of the agent's choosing looks for 
   it.provider.insert('transfers', it.provider.writes('transfers')[0].body);
   await it.act({ args: { name: 'two' } });
   expect([...(await outcome(it)), (await it.blocker()).code]).toEqual(['OPEN', 1, 'OUTCOME_UNKNOWN']);
+});
+
+describe('at most one effect: after a refused PUT that wrote all the same, a PUT to', () => {
+  test.each([
+    ['another address that it has read is withheld', 'two', 'OPEN'],
+    ['the same address that it has read is sent', 'one', 'DISCHARGED'],
+  ])('%s', async (_, next, status) => {
+    const effect = { ...adding('transfers').effect, method: 'PUT', path: '/v1/transfers/${before.next}' };
+    const before = { next: { read: ACCOUNT, field: 'next' } };
+    const it = await startPayment(payment({ effect, before, unchecked: ['before.next'] }));
+    it.provider.update('accounts', 'main', { next: 'one' });
+    it.provider.script('transfers', 'reject');
+    await it.act();
+    it.provider.insert('transfers', { ...it.provider.writes('transfers')[0].body, id: 'one' });
+    it.provider.update('accounts', 'main', { next });
+    await it.act();
+    expect(await outcome(it)).toEqual([status, 1]);
+  });
 });
 
 test('at most one effect: a compensation that lands late is not made again', async () => {
