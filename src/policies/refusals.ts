@@ -21,11 +21,10 @@ const NOT_SENT = 'not sent after a refusal: ';
 const NOT_SENT_AGAIN = 'not sent again: ';
 const UNREAD = 'the look for the record of an earlier attempt failed. ';
 
-/** Whether the next call with the same `once` values may PUT to another address, by its input or by its own id. */
+/** Whether the next call with the same `once` values may PUT to another address: only those values are sure to be the same. */
 function mayPutElsewhere({ definition: { once } }: State, { effect }: Work): boolean {
-  const inputs = addressedBy(effect).filter((it) => it.startsWith('input.'));
-  const isFixed = (it: string): boolean => !!once && once.by.includes(String(it.split('.')[1]));
-  return addressedBy(effect).includes('obligation.id') || !inputs.every(isFixed);
+  const isFixed = (it: string): boolean => !!once && once.by.some((name) => `${it}.`.startsWith(`input.${name}.`));
+  return !addressedBy(effect).every(isFixed);
 }
 
 /** The latest of those that a call was opened with, and its own. A step that has written since has settled its own. */

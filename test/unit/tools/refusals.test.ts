@@ -25,6 +25,7 @@ async function refused(reads, step = {}, tool = {}, config = {}) {
   world = await createWorld({ config: { connectors: { bank: memoryConnector({ reads }) }, ...config } });
   await world.apply(refundTool(tool, step));
   const agent = await world.addAgent('helper', ['support']);
+  world.provider.insert('orders', { id: 'A-1', next: 'one' });
   world.provider.truth('refunds', { lagMs: 20_000 });
   world.provider.script('refunds', 'reject');
   const call = (input = {}, rest = {}) =>
@@ -167,6 +168,14 @@ describe('a refusal that reads with no bound on their lag could not confirm', ()
     const { call } = await givenUp({ ...putTo(name), unchecked }, { once: ['order'] });
     showLate();
     expect([(await call({ sku: 'lid' })).status, world.provider.count('refunds')]).toEqual(['unknown', 1]);
+  });
+
+  test('at most one effect: also where a PUT goes to an address that it has read', async () => {
+    const before = { next: { read: { path: '/v1/orders/A-1', record: '' }, field: 'next' } };
+    const { call } = await givenUp({ ...putTo('before.next'), before, unchecked: ['before.next'] });
+    showLate();
+    world.provider.update('orders', 'A-1', { next: 'two' });
+    expect([(await call()).status, world.provider.count('refunds')]).toEqual(['unknown', 1]);
   });
 
   test('a PUT to an address that `once` fixes is simply made again', async () => {
