@@ -2,7 +2,7 @@
 import { noteTargets, transaction } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
 import { openObligation, type Taken } from '../calls/opening.js';
-import { loadLog } from '../ledger/log.js';
+import { loadLog, type Log } from '../ledger/log.js';
 import { noteRun } from '../ledger/obligations.js';
 import { refuse, succeed, type Outcome, type Refusal } from '../model/codes.js';
 import { SIGNAL_CALLER } from '../model/events.js';
@@ -13,6 +13,7 @@ import { decideCancellation, TEMPORAL_CALLER } from '../policies/interruption.js
 import { standings } from '../policies/kernel/standing.js';
 import { isCall } from '../policies/kernel/steps.js';
 import { differingFields } from '../policies/once.js';
+import type { Contender } from '../policies/planning/ranking.js';
 import { decideProposal } from '../policies/renegotiation.js';
 import { settle } from '../policies/settle.js';
 import { grantNext } from '../policies/succession.js';
@@ -57,11 +58,7 @@ export async function adopt(
         }),
       );
     touched.push(log);
-    settle(log.state, log.nowMs, log.append, { quietly: true });
-    // Nearly every run begins with this, and here it saves a turn of the workflow.
-    if (log.state.epoch === 0) grantNext(log.state, contenders, undefined, log.nowMs, log.append);
-    // The target is part of a request for approval, which would otherwise be raised without it and then again.
-    if (!log.state.targets) noteTargets(context, log);
+    takeUp(context, log, contenders);
     const view = await conclude(context, db, log);
     // No agent acts on a call, so nothing would ask for its run.
     if (runId !== undefined && workflowId === workflowIdOf(ref) && !isCall(log.state)) await noteRun(db, ref, runId);
@@ -69,6 +66,26 @@ export async function adopt(
     return conflict && view.status !== 'OPEN' ? conflict : succeed(view);
   });
   return result;
+}
+
+/** No agent holds a call, so there are no contenders to lock. `undefined`: it is not a call that is still to be adopted. */
+export async function adoptCall(context: Context, workflowId: string): Promise<View | undefined> {
+  const { view, result: isNew } = await move(context, workflowId, {
+    decide(log) {
+      if (!isCall(log.state) || log.state.adopted) return false;
+      takeUp(context, log);
+      return true;
+    },
+  });
+  return isNew ? view : undefined;
+}
+
+function takeUp(context: Context, log: Log, contenders?: Contender[]): void {
+  settle(log.state, log.nowMs, log.append, { quietly: true });
+  // Nearly every run begins with this, and here it saves a turn of the workflow.
+  if (contenders && log.state.epoch === 0) grantNext(log.state, contenders, undefined, log.nowMs, log.append);
+  // The target is part of a request for approval, which would otherwise be raised without it and then again.
+  if (!log.state.targets) noteTargets(context, log);
 }
 
 function repeatOf(refusal: Refusal, { taker, input }: Taken): Refusal | Repeat {

@@ -7,15 +7,16 @@ import { nudgeOne } from '../ledger/obligations.js';
 import type { Writer } from '../model/connector.js';
 import { byId } from '../model/json.js';
 import { MAX_BOXED_AGE_MS, MAX_OPEN_BOXES, SEND_BOX_MS } from '../model/limits.js';
+import type { Ref } from '../model/principal.js';
 import type { Move, View } from '../model/view.js';
-import { onlyExecution } from '../policies/planning/run.js';
+import { onlyMove } from '../policies/planning/run.js';
 import type { Connections } from './connections.js';
 import { execute } from './execution.js';
 import { obligationOf, peek } from './move.js';
 
 export interface BoxedSends {
-  /** `null`: it is left to `finish`, as when it goes on or has failed. */
-  begin(workflowId: string, stepId: string): Promise<View | null>;
+  /** `null`: it is left to `finish`, as when it goes on or has failed. Before its run starts, a box holds no workflow task. */
+  begin(workflowId: string, stepId: string, holdsTask?: boolean): Promise<View | null>;
   /** Where this process has not begun it, the gate decides afresh. */
   finish(workflowId: string, stepId: string): Promise<View>;
   /** Resolves once no send is under way that only this process could record the reply to. */
@@ -29,7 +30,12 @@ interface Sending {
   awaited: boolean;
 }
 
-export function boxedSends(context: Context, writers: Connections<Writer>): BoxedSends {
+/** `wake` tells a run of a reply that no activity brought it. Where it gives `undefined`, the sweep does. */
+export function boxedSends(
+  context: Context,
+  writers: Connections<Writer>,
+  wake?: (ref: Ref) => Promise<unknown> | undefined,
+): BoxedSends {
   const sending = new Map<string, Sending>();
   let openBoxes = 0;
   const tails = new Set<Promise<void>>();
@@ -38,7 +44,7 @@ export function boxedSends(context: Context, writers: Connections<Writer>): Boxe
   const count = (connector: string, change: number): unknown =>
     overdue.set(connector, (overdue.get(connector) ?? 0) + change);
 
-  function begin(workflowId: string, stepId: string): Promise<View | null> {
+  function begin(workflowId: string, stepId: string, holdsTask = true): Promise<View | null> {
     const key = `${workflowId} ${stepId}`;
     if (sending.has(key)) return Promise.resolve(null);
     const box = new AbortController();
@@ -63,8 +69,9 @@ export function boxedSends(context: Context, writers: Connections<Writer>): Boxe
       if (outcome.status === 'rejected')
         context.logger.warn({ err: outcome.reason }, `A send of "${workflowId}" failed.`);
       if (send.awaited) return;
-      // Another orchestrator may have answered the run already, while the reply was still to come.
-      await context.ledger.write((db) => nudgeOne(db, obligationOf(workflowId), context.now())).catch(() => undefined);
+      // The run may have read the ledger while the reply was still to come.
+      const ref = obligationOf(workflowId);
+      await (wake?.(ref) ?? context.ledger.write((db) => nudgeOne(db, ref, context.now())).catch(() => undefined));
     }
     const tail = tidyUp().finally(() => tails.delete(tail));
     tails.add(tail);
@@ -77,6 +84,7 @@ export function boxedSends(context: Context, writers: Connections<Writer>): Boxe
         resolve(null);
       });
     });
+    if (!holdsTask) return answer;
     if (++openBoxes > MAX_OPEN_BOXES) box.abort();
     return answer.finally(() => (openBoxes -= 1));
   }
@@ -109,8 +117,8 @@ async function executeIfFresh(
 
 /** After a step with no contract the next one is due at once, and box after box would let no timer or signal in. */
 function answerOf(view: View, stepId: string, nowMs: number): View | null {
-  const next = onlyExecution(view.agenda, nowMs);
-  return next !== undefined && next !== stepId ? null : withLookDue(view, nowMs);
+  const next = onlyMove('execute', view.agenda, nowMs);
+  return next && next.target !== stepId ? null : withLookDue(view, nowMs);
 }
 
 /** A run's clock stands still during a local activity, so it would set a timer for the look that the reply has made due. */

@@ -29,6 +29,8 @@ export interface Context {
   uptimeMs?: () => number;
   /** Told of each append once it is committed. */
   onAppended?: (state: State, entries: readonly Entry[]) => void;
+  /** Whether an orchestrator would take a new call that is put on offer. Only the `api` listens for that. */
+  mayOffer?: () => boolean;
 }
 
 export interface ApiContext extends Context {

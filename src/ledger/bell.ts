@@ -1,6 +1,6 @@
 /**
- * Tells the other processes that the ledger has changed. It only saves them a wait: they poll as well, so every failure
- * here is ignored.
+ * Tells the other processes that there is news. It only saves them a wait: they poll as well, so every failure here is
+ * ignored.
  */
 import { utimesSync, watch, writeFileSync } from 'node:fs';
 
@@ -13,8 +13,7 @@ export interface Bell {
 }
 
 /** For SQLite, it is a file beside the ledger. */
-export function bellBeside(ledgerPath: string): Bell {
-  const path = `${ledgerPath}-bell`;
+export function bellAt(path: string): Bell {
   let audible = false;
   return {
     get audible() {

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Selectable, SelectQueryBuilder } from 'kysely';
 import type { Draft, LedgerEvent } from '../model/events.js';
-import { jsonIn } from '../model/json.js';
+import { found, jsonIn } from '../model/json.js';
 import type { Ref } from '../model/principal.js';
 import { ARTIFACTS, type Entry, type Envelope } from '../model/proof.js';
 import type { Erasure } from '../model/retention.js';
@@ -26,6 +26,7 @@ export type Index = Pick<
 >;
 
 const ROWS_PER_INSERT = 100;
+const MAX_EVENTS_ALONG = 8;
 
 export class Log {
   /** Appended since it was loaded, and not saved yet. */
@@ -168,10 +169,29 @@ async function loadVault(db: Db, { tenant, id, salt, erasure, has_sealed }: Row)
   return new Vault(salt, new Map(rows.map(({ digest, value }) => [digest, jsonIn(value) ?? null])));
 }
 
-const insertEvent = prepared(({ sql }, event: Tables['events']) => sql.insertInto('events').values(event));
+type EventRow = Tables['events'];
 
-const updateRow = prepared(({ sql }, { tenant, id, ...changes }: Ref & Partial<Row>) =>
-  sql.updateTable('obligations').set(changes).where('tenant', '=', tenant).where('id', '=', id),
+/** The columns of several events. */
+interface Columns {
+  seqs: number[];
+  bodies: string[];
+  artifacts: (string | null)[];
+}
+
+const insertEvent = prepared(({ sql }, event: EventRow) => sql.insertInto('events').values(event));
+
+const updateRow = prepared(
+  ({ sql }, { tenant, id, seqs, bodies, artifacts, ...changes }: Ref & Partial<Row> & Columns) => {
+    const events = seqs.map((seq, at) => ({
+      tenant,
+      obligation: id,
+      seq,
+      body: found(bodies[at], 'event'),
+      artifact: artifacts[at],
+    }));
+    const from = events.length > 0 ? sql.with('added', (it) => it.insertInto('events').values(events)) : sql;
+    return from.updateTable('obligations').set(changes).where('tenant', '=', tenant).where('id', '=', id);
+  },
 );
 
 export async function saveLog(db: Db, log: Log, index: Index): Promise<void> {
@@ -183,7 +203,9 @@ export async function saveLog(db: Db, log: Log, index: Index): Promise<void> {
     body: JSON.stringify(event),
     artifact: artifact ? JSON.stringify(artifact) : null,
   }));
-  for (let at = 0; at < events.length; at += ROWS_PER_INSERT) {
+  // On PostgreSQL, the usual few go with the row's update.
+  const along = db.locks && events.length <= MAX_EVENTS_ALONG ? events : [];
+  for (let at = along.length; at < events.length; at += ROWS_PER_INSERT) {
     const some = events.slice(at, at + ROWS_PER_INSERT);
     // Only PostgreSQL has round trips to save.
     if (db.locks) await db.sql.insertInto('events').values(some).execute();
@@ -211,8 +233,15 @@ export async function saveLog(db: Db, log: Log, index: Index): Promise<void> {
     ended_at_ms: state.endedAtMs ?? null,
   };
   const changes = { ...index, ...cache, has_sealed: sealed.length > 0 ? 1 : row.has_sealed };
-  if (Object.entries(changes).every(([column, value]) => Reflect.get(row, column) === value)) return;
-  await updateRow(db, { tenant: row.tenant, id: row.id, ...changes });
+  if (!stale && Object.entries(changes).every(([column, value]) => Reflect.get(row, column) === value)) return;
+  await updateRow(db, {
+    tenant: row.tenant,
+    id: row.id,
+    ...changes,
+    seqs: along.map(({ seq }) => seq),
+    bodies: along.map(({ body }) => body),
+    artifacts: along.map(({ artifact }) => artifact),
+  });
 }
 
 export async function readEntries(db: Db, ref: Ref, afterSeq = 0, limit?: number): Promise<Entry[]> {

@@ -1,6 +1,7 @@
 /** Queries across obligations. */
 import { sql, type SelectQueryBuilder } from 'kysely';
 import type { BlockerCode } from '../model/codes.js';
+import { MAX_SKEW_MS, OFFER_MS, SWEEP_GRACE_MS } from '../model/limits.js';
 import type { Ref } from '../model/principal.js';
 import type { Row } from './log.js';
 import { prepared } from './prepared.js';
@@ -114,6 +115,31 @@ export async function postponeSweep(
     .where('sweep_at_ms', '=', fromMs)
     .executeTakeFirst();
   return result.numUpdatedRows > 0;
+}
+
+const updateOffered = prepared((db, { sinceMs, untilMs }: { sinceMs: number; untilMs: number }) => {
+  const offered = db.sql
+    .selectFrom('obligations')
+    .select(['tenant', 'id'])
+    .where('sweep_at_ms', '>', sinceMs)
+    .where('sweep_at_ms', '<', untilMs)
+    .where('sweep_at_ms', '=', sql<number>`due_at_ms + ${sql.lit(OFFER_MS)}`);
+  return db.sql
+    .updateTable('obligations')
+    .set({ sweep_at_ms: sql`due_at_ms + ${sql.lit(SWEEP_GRACE_MS)}` })
+    .where((eb) =>
+      eb(
+        eb.refTuple('tenant', 'id'),
+        'in',
+        (db.locks ? offered.forUpdate().skipLocked() : offered).$asTuple('tenant', 'id'),
+      ),
+    )
+    .returning(['tenant', 'id']);
+});
+
+/** A row is on offer while its turn in the sweep comes `OFFER_MS` after it became due. Taking it gives it the usual grace. */
+export async function takeOffered(db: Db, nowMs: number): Promise<Ref[]> {
+  return (await updateOffered(db, { sinceMs: nowMs, untilMs: nowMs + OFFER_MS + MAX_SKEW_MS })).rows;
 }
 
 /** A row as the sweep left it. */

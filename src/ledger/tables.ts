@@ -161,8 +161,10 @@ export interface Db {
 export interface Ledger extends Db {
   /** Random, so that two ledgers never make the same effect key. */
   id: string;
-  /** A ledger in memory has none. */
+  /** Rung when a log has changed. A ledger in memory has no bells. */
   bell?: Bell;
+  /** Rung when a new call is on offer, and by each orchestrator that would take one. */
+  offerBells?: { offered: Bell; ready: Bell };
   /** Runs `work` in a transaction, again if the database chose it to break a deadlock. */
   write<T>(work: (db: Db) => Promise<T>): Promise<T>;
   close(): Promise<void>;

@@ -1,4 +1,5 @@
 /** What the three roles that poll a task queue have in common. */
+import { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { activitySlots } from '../activities/throttle.js';
@@ -14,6 +15,8 @@ interface WorkerSetup {
     connection: NativeConnection,
     namespace: string,
   ) => Partial<WorkerOptions> | Promise<Partial<WorkerOptions>>;
+  /** Goes on beside the worker, and ends before it does. */
+  beside?: (client: Client, stopping: AbortSignal) => Promise<void>;
   close: () => Promise<void>;
 }
 
@@ -50,10 +53,14 @@ export async function startWorker(
   });
   // A worker that fails ends the process as an unhandled rejection, and its supervisor starts it again.
   const running = worker.run();
+  const stopping = new AbortController();
+  const beside = setup.beside?.(new Client({ connection, namespace, identity }), stopping.signal);
   monitor.serving = true;
   return {
     async stop() {
       monitor.serving = false;
+      stopping.abort();
+      await beside;
       worker.shutdown();
       await running;
       await connection.close();

@@ -80,9 +80,16 @@ function beginsLocally({ isMakingOne, view }: Run, { boxed }: RunSettings): bool
   return boxed === true && isMakingOne && fitsBox(view);
 }
 
+export function verifier(taskQueue: string, summary: string): VerifierActivities {
+  return proxyActivities<VerifierActivities>({ ...OUTSIDE, taskQueue, summary });
+}
+
 async function verify(id: string, { target, summary }: Move, settings: RunSettings): Promise<View> {
-  const verifier = proxyActivities<VerifierActivities>({ ...OUTSIDE, taskQueue: settings.verifierQueue, summary });
-  const signed = await verifier.verify(id, target);
+  const signed = await verifier(settings.verifierQueue, summary).verify(id, target);
+  return recordVerdict(id, signed);
+}
+
+export function recordVerdict(id: string, signed: unknown): Promise<View> {
   return local('Record the verdict').recordVerdict(id, signed);
 }
 

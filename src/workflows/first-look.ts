@@ -1,0 +1,39 @@
+/**
+ * A quick call has been sent before its run starts, so the run can go straight to the verifier, and read the ledger
+ * only once, with the verdict in hand. A look that was not due finds nothing, so the starter need not be trusted.
+ */
+import { condition, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
+import { isObject } from '../model/json.js';
+import { queueBeside, STATUS_QUERY, type FirstLook, type Summary } from '../model/view.js';
+import { hasMail, type Mail, type TimedMove } from '../policies/planning/run.js';
+import { verifier } from './moves.js';
+
+/** Temporal limits a summary to 400 bytes. */
+const PLAIN_TEXT = /^[ -~]{0,200}$/;
+
+/** A look that the verifier has yet to answer. */
+export interface LookOut {
+  move: TimedMove;
+  verdict: Promise<unknown>;
+}
+
+export function isFirstLook(value: unknown): value is FirstLook {
+  return isObject(value) && [value.target, value.summary].every((it) => typeof it === 'string' && PLAIN_TEXT.test(it));
+}
+
+/** The run has no timer yet. If the verifier is slow, the sweep wakes it, and it goes on with the look still out. */
+export async function lookFirst(
+  id: string,
+  { target, summary, status }: FirstLook,
+  mail: Mail,
+): Promise<{ verdict?: unknown; out?: LookOut }> {
+  setHandler(defineQuery<Summary>(STATUS_QUERY), () => status);
+  const verdict = verifier(queueBeside(workflowInfo().taskQueue, 'verifier'), summary).verify(id, target);
+  let answer: { verdict?: unknown } | undefined;
+  verdict.then(
+    (signed) => (answer = { verdict: signed }),
+    () => (answer = {}),
+  );
+  await condition(() => answer !== undefined || hasMail(mail) || mail.acts.length > 0);
+  return answer ?? { out: { move: { name: 'verify', target, summary, atMs: 0 }, verdict } };
+}
