@@ -21,7 +21,7 @@ import { parseRenegotiation, parseStartInput } from '../schemas/temporal.js';
 import { conflictOutcome, outcomeOf } from '../views/calls.js';
 import { viewOf } from '../views/status.js';
 import { openDueCalls } from './jobs.js';
-import { change, conclude, move } from './move.js';
+import { change, conclude, move, obligationOf } from './move.js';
 import { lockContenders } from './succession.js';
 
 const ID_RULE =
@@ -70,14 +70,15 @@ export async function adopt(
 
 /** No agent holds a call, so there are no contenders to lock. `undefined`: it is not a call that is still to be adopted. */
 export async function adoptCall(context: Context, workflowId: string): Promise<View | undefined> {
-  const { view, result: isNew } = await move(context, workflowId, {
-    decide(log) {
-      if (!isCall(log.state) || log.state.adopted) return false;
-      takeUp(context, log);
-      return true;
-    },
+  const { result } = await transaction(context, async (db, touched) => {
+    const loading = { now: context.now, lock: true, signer: context.keys.signer() };
+    const log = await loadLog(db, obligationOf(workflowId), loading);
+    if (!log || !isCall(log.state) || log.state.adopted) return undefined;
+    touched.push(log);
+    takeUp(context, log);
+    return conclude(context, db, log);
   });
-  return isNew ? view : undefined;
+  return result;
 }
 
 function takeUp(context: Context, log: Log, contenders?: Contender[]): void {

@@ -68,7 +68,8 @@ export function boxedSends(
       sending.delete(key);
       if (outcome.status === 'rejected')
         context.logger.warn({ err: outcome.reason }, `A send of "${workflowId}" failed.`);
-      if (send.awaited) return;
+      const hasEnded = outcome.status === 'fulfilled' && outcome.value !== null && outcome.value.status !== 'OPEN';
+      if (send.awaited || hasEnded) return;
       // The run may have read the ledger while the reply was still to come.
       const ref = obligationOf(workflowId);
       await (wake?.(ref) ?? context.ledger.write((db) => nudgeOne(db, ref, context.now())).catch(() => undefined));

@@ -27,6 +27,16 @@ export async function beginCall(context: Context, sends: BoxedSends, id: string)
   return (step === undefined ? null : await sends.begin(id, step, false)) ?? view;
 }
 
+/** If this fails, the look stays on the agenda, where its failures are counted. */
+async function recordFirstVerdict(context: Context, id: string, verdict: unknown): Promise<View | undefined> {
+  try {
+    return await recordVerdict(context, id, verdict);
+  } catch (error) {
+    context.logger.warn({ err: error }, `A verdict for "${id}" could not be recorded. The verifier will look again.`);
+    return undefined;
+  }
+}
+
 export function orchestratorActivities(
   context: Context,
   writers: Connections<Writer>,
@@ -36,8 +46,7 @@ export function orchestratorActivities(
 ): OrchestratorActivities {
   return {
     async adopt(id, input, run) {
-      // If this fails, the look stays on the agenda, where its failures are counted.
-      const judged = run?.verdict ? await recordVerdict(context, id, run.verdict).catch(() => undefined) : undefined;
+      const judged = run?.verdict ? await recordFirstVerdict(context, id, run.verdict) : undefined;
       if (judged) return { ok: true, value: { view: judged, settings: settings() } };
       const adopted = await adopt(context, id, input, run?.runId);
       if (!adopted.ok) return adopted;

@@ -38,7 +38,7 @@ interface CallRequest {
 
 export interface OpenedCall {
   log: Log;
-  /** Whether the log is an earlier call's. If it is not, the caller must wake its workflow after the commit. */
+  /** Whether the log is an earlier call's. If it is not, the caller must wake or ring after the commit. */
   repeated: boolean;
   /** With an earlier call: the fields in which this one differs. Any makes it a conflict. */
   differing: string[];

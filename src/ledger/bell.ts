@@ -1,6 +1,6 @@
 /**
- * Tells the other processes that there is news. It only saves them a wait: they poll as well, so every failure here is
- * ignored.
+ * Tells the other processes that there is news. It only saves them a wait: polls and the sweep find the same, so
+ * every failure here is ignored.
  */
 import { utimesSync, watch, writeFileSync } from 'node:fs';
 

@@ -139,7 +139,9 @@ const updateOffered = prepared((db, { sinceMs, untilMs }: { sinceMs: number; unt
 
 /** A row is on offer while its turn in the sweep comes `OFFER_MS` after it became due. Taking it gives it the usual grace. */
 export async function takeOffered(db: Db, nowMs: number): Promise<Ref[]> {
-  return (await updateOffered(db, { sinceMs: nowMs, untilMs: nowMs + OFFER_MS + MAX_SKEW_MS })).rows;
+  // Each of the two clocks may be off from the ledger's.
+  const slackMs = 2 * MAX_SKEW_MS;
+  return (await updateOffered(db, { sinceMs: nowMs - slackMs, untilMs: nowMs + OFFER_MS + slackMs })).rows;
 }
 
 /** A row as the sweep left it. */

@@ -1,7 +1,7 @@
 /**
  * A caller waits for a new call, so where it can, an orchestrator takes the call straight from the ledger. It adopts and
  * sends, as the run's first activity would, and then starts the run, whose first task Temporal hands over with its
- * answer. The `api` offers a call only while it hears from such an orchestrator, and the sweep starts what nobody takes.
+ * answer. The `api` offers a call only while an orchestrator answers its rings, and the sweep starts what nobody takes.
  */
 import { once } from 'node:events';
 import type { Context } from '../calls/context.js';
@@ -12,15 +12,19 @@ import type { View } from '../model/view.js';
 import { firstLookOf } from '../policies/planning/run.js';
 import type { Waker } from './waker.js';
 
-const READY_EVERY_MS = 1000;
-/** An orchestrator that cannot start runs would delay every call that it takes. */
-const REST_AFTER_FAILURE_MS = 60_000;
+const ASK_EVERY_MS = 1000;
+const FIRST_REST_MS = 60_000;
+const MAX_REST_MS = 3_600_000;
 
-/** Returns whether an orchestrator has lately said that it is ready. */
+/** Rings now and then with nothing on offer. Returns whether an orchestrator has lately answered. */
 export function watchReadiness({ offerBells }: Ledger, stopping: AbortSignal): () => boolean {
   let heardAtMs = -Infinity;
   offerBells?.ready.listen(() => (heardAtMs = performance.now()), stopping);
-  return () => performance.now() - heardAtMs < 2 * READY_EVERY_MS;
+  const timer = setInterval(() => {
+    if (offerBells?.ready.audible) offerBells.offered.ring();
+  }, ASK_EVERY_MS).unref();
+  stopping.addEventListener('abort', () => clearInterval(timer));
+  return () => performance.now() - heardAtMs < 2 * ASK_EVERY_MS;
 }
 
 /** Resolves once `stopping` has aborted and each call that was taken has been started or left to the sweep. */
@@ -32,9 +36,10 @@ export async function takeOffers(
 ): Promise<void> {
   if (!ledger.offerBells) return;
   const { offered, ready } = ledger.offerBells;
-  let restsUntilMs = 0;
-  const rest = (): void => void (restsUntilMs = performance.now() + REST_AFTER_FAILURE_MS);
-  const isReady = (): boolean => offered.audible && performance.now() >= restsUntilMs && !stopping.aborted;
+
+  // An orchestrator that cannot start runs would send what nobody verifies, so it rests, and longer each time.
+  let rest = { untilMs: 0, nextMs: FIRST_REST_MS };
+  const isResting = (): boolean => performance.now() < rest.untilMs;
 
   async function begin(ref: Ref): Promise<void> {
     let start = {};
@@ -45,30 +50,38 @@ export async function takeOffers(
     } catch (error) {
       logger.warn({ err: error }, `"${workflowIdOf(ref)}" could not be adopted. Its run will try again.`);
     }
-    if (!(await runs.wakeNow({ ref, ...start }))) rest();
+    if (await runs.wakeNow({ ref, ...start })) rest = { untilMs: 0, nextMs: FIRST_REST_MS };
+    else if (!isResting())
+      rest = { untilMs: performance.now() + rest.nextMs, nextMs: Math.min(2 * rest.nextMs, MAX_REST_MS) };
   }
 
   const begun = new Set<Promise<unknown>>();
-  let taking = Promise.resolve();
-  let isAsked = false;
+  let [isAsked, failing, answeredAtMs] = [false, false, -Infinity];
   async function take(): Promise<void> {
     isAsked = false;
-    for (const ref of isReady() ? await takeOffered(ledger, now()) : []) {
-      const beginning = begin(ref).finally(() => begun.delete(beginning));
-      begun.add(beginning);
+    if (isResting() || stopping.aborted) return;
+    try {
+      for (const ref of await takeOffered(ledger, now())) {
+        const beginning = begin(ref).finally(() => begun.delete(beginning));
+        begun.add(beginning);
+      }
+      failing = false;
+    } catch (error) {
+      if (!failing) logger.warn({ err: error }, 'New calls could not be taken. The api will start their runs.');
+      failing = true;
     }
+    if (failing || performance.now() - answeredAtMs < ASK_EVERY_MS / 2) return;
+    answeredAtMs = performance.now();
+    ready.ring();
   }
+
+  let taking = Promise.resolve();
   offered.listen(() => {
     // Rings that come during a taking become one.
-    if (!isAsked) taking = taking.then(take).catch(rest);
+    if (!isAsked) taking = taking.then(take);
     isAsked = true;
   }, stopping);
-
-  const timer = setInterval(() => {
-    if (isReady()) ready.ring();
-  }, READY_EVERY_MS);
   await once(stopping, 'abort');
-  clearInterval(timer);
   await taking;
   await Promise.all(begun);
 }

@@ -15,7 +15,7 @@ interface WorkerSetup {
     connection: NativeConnection,
     namespace: string,
   ) => Partial<WorkerOptions> | Promise<Partial<WorkerOptions>>;
-  /** Goes on beside the worker, and ends before it does. */
+  /** Goes on beside the worker, with its connection. */
   beside?: (client: Client, stopping: AbortSignal) => Promise<void>;
   close: () => Promise<void>;
 }
@@ -60,9 +60,8 @@ export async function startWorker(
     async stop() {
       monitor.serving = false;
       stopping.abort();
-      await beside;
       worker.shutdown();
-      await running;
+      await Promise.all([running, beside]);
       await connection.close();
       await setup.close();
     },

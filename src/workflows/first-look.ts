@@ -1,6 +1,6 @@
 /**
- * A quick call has been sent before its run starts, so the run can go straight to the verifier, and read the ledger
- * only once, with the verdict in hand. A look that was not due finds nothing, so the starter need not be trusted.
+ * A call that an orchestrator has taken is mostly ready for the verifier before its run starts. So the run goes straight
+ * there, and reads the ledger with the verdict in hand. The verifier goes by the ledger, so the starter is not trusted.
  */
 import { condition, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
 import { isObject } from '../model/json.js';
@@ -28,7 +28,9 @@ export async function lookFirst(
   mail: Mail,
 ): Promise<{ verdict?: unknown; out?: LookOut }> {
   setHandler(defineQuery<Summary>(STATUS_QUERY), () => status);
-  const verdict = verifier(queueBeside(workflowInfo().taskQueue, 'verifier'), summary).verify(id, target);
+  const queue = queueBeside(workflowInfo().taskQueue, 'verifier');
+  // Whether it is worth another try is for the ledger to say, which may not even have this id.
+  const verdict = verifier(queue, summary, { retry: { maximumAttempts: 1 } }).verify(id, target);
   let answer: { verdict?: unknown } | undefined;
   verdict.then(
     (signed) => (answer = { verdict: signed }),

@@ -80,8 +80,8 @@ function beginsLocally({ isMakingOne, view }: Run, { boxed }: RunSettings): bool
   return boxed === true && isMakingOne && fitsBox(view);
 }
 
-export function verifier(taskQueue: string, summary: string): VerifierActivities {
-  return proxyActivities<VerifierActivities>({ ...OUTSIDE, taskQueue, summary });
+export function verifier(taskQueue: string, summary: string, options?: ActivityOptions): VerifierActivities {
+  return proxyActivities<VerifierActivities>({ ...OUTSIDE, taskQueue, summary, ...options });
 }
 
 async function verify(id: string, { target, summary }: Move, settings: RunSettings): Promise<View> {

@@ -79,9 +79,10 @@ async function keep(input: unknown, look: unknown, mail: Mail, wasCancelled: () 
     const sendByMs = wasCancelled() ? 0 : Date.now() + taskTimeoutMs / 2;
     return local('Adopt the obligation').adopt(id, bounded(input, MAX_BODY_BYTES), { runId, sendByMs, verdict });
   }
-  const first = input === null && isFirstLook(look) ? lookFirst(id, look, mail) : undefined;
+  // In a rolling upgrade, the first task may have gone to an orchestrator that knows of no such look.
+  const first = input === null && isFirstLook(look) && patched('look-first') ? lookFirst(id, look, mail) : undefined;
   const adoption = first?.then(({ verdict }) => adopt(verdict)) ?? adopt();
-  const show = answerUpdates(id, adoption);
+  const show = answerUpdates(id, adoption, first && mail);
   const adopted = await adoption;
   if ('earlier' in adopted) return follow(adopted.earlier, input, wasCancelled);
   if (!adopted.ok) throw ApplicationFailure.nonRetryable(adopted.message, adopted.code);
@@ -127,10 +128,12 @@ async function follow(earlier: View, input: unknown, wasCancelled: () => boolean
 }
 
 /** The Update `renegotiate` is the signal of that name, but its sender hears of a refusal. */
-function answerUpdates(id: string, adoption: Promise<unknown>): { run?: Run } {
+function answerUpdates(id: string, adoption: Promise<unknown>, waitingMail?: Mail): { run?: Run } {
   const show: { run?: Run } = {};
   setHandler(defineUpdate<Summary, [unknown]>(RENEGOTIATE_SIGNAL), (proposal) =>
     CancellationScope.nonCancellable(async () => {
+      // A run that began with a look reads the ledger only once it has news.
+      if (waitingMail && !show.run) waitingMail.woken = true;
       await adoption;
       const { refused, ...view } = await local('Record a proposal').propose(id, bounded(proposal, MAX_SIGNAL_BYTES));
       show.run?.show(view);
