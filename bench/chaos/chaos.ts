@@ -13,7 +13,8 @@ const POLL_MS = 1000;
 /** With the faults over, this long without one obligation ending means that the rest never will. */
 const STUCK_MS = 120_000;
 
-async function listOpen(stack: Stack) {
+/** Each under the id of its payment. */
+async function listOpen(stack: Stack, payments: Payment[]) {
   const rows: ObligationRow[] = [];
   let after: string | undefined;
   do {
@@ -21,18 +22,18 @@ async function listOpen(stack: Stack) {
     rows.push(...page.obligations);
     after = page.cursor ?? undefined;
   } while (after !== undefined);
-  return rows;
+  return rows.map((row) => ({ ...row, id: payments.find(({ callId }) => callId === row.id)?.id ?? row.id }));
 }
 
 /** Waits for every obligation that could still end unaided. Returns those that are open. */
-async function calm({ stack, books }: Cluster, say: (line: string) => void) {
+async function calm({ stack, books }: Cluster, payments: Payment[], say: (line: string) => void) {
   const needsPerson = ({ id, kind, blockers }: ObligationRow) =>
     kind.endsWith('plain') &&
     blockers.includes('OUTCOME_UNKNOWN') &&
     !books.plain.requests.some(({ order }) => order === id);
   let last = { count: Infinity, atMs: Date.now() };
   for (;;) {
-    const open = await listOpen(stack);
+    const open = await listOpen(stack, payments);
     if (open.length < last.count) {
       last = { count: open.length, atMs: Date.now() };
       say(`${open.length} open`);
@@ -44,8 +45,8 @@ async function calm({ stack, books }: Cluster, say: (line: string) => void) {
 
 async function exportProofs(stack: Stack, payments: Payment[]) {
   const proofs: Evidence['proofs'] = {};
-  for (const { id } of payments) {
-    proofs[id] = await stack.call('exportProof', { id }).catch((error) => {
+  for (const { id, callId = id } of payments) {
+    proofs[id] = await stack.call('exportProof', { id: callId }).catch((error) => {
       if (!isRefusal(error, 'NOT_FOUND')) throw error;
     });
   }
@@ -58,7 +59,7 @@ async function play(size: Size, seed: number, say: (line: string) => void, defer
   say(`Running in ${stack.dir}`);
   const payments = planPayments(seed, size.obligations);
   const { strikes, crashes } = await storm(cluster, payments, planFaults(seed, size), say);
-  const open = await calm(cluster, say);
+  const open = await calm(cluster, payments, say);
   const proofs = await exportProofs(stack, payments);
   const blockers = Object.fromEntries(open.map(({ id, blockers }) => [id, blockers]));
   return { payments, strikes, crashes, books, proofs, blockers, trusted: readTrusted(trustedPath(stack.config)) };

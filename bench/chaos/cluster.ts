@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import pg from 'pg';
 import { ROLES, type Role } from '../../src/model/config.js';
+import { SYSTEM } from '../../src/model/events.js';
 import { type Child, launch } from '../../src/tooling/dev/child.js';
 import { startPostgres } from '../../test/support/postgres.js';
 import type { ProcessName } from '../../test/support/processes.js';
@@ -33,21 +34,23 @@ export interface Member {
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 export type Defer = (cleanUp: () => unknown) => void;
 
-export const kindOf = ({ provider, checked }: Pick<Payment, 'provider' | 'checked'>) =>
-  checked ? `checked-${provider}` : provider;
+type Sort = Pick<Payment, 'provider'> & Partial<Pick<Payment, 'checked' | 'called'>>;
 
-function definitionOf(payment: Pick<Payment, 'provider' | 'checked'>) {
-  const fields = { order: '${obligation.id}', amount: '${input.amount}', by: '${args.by}' };
+export const kindOf = ({ provider, checked, called }: Sort) =>
+  `${checked ? 'checked-' : ''}${called ? 'called-' : ''}${provider}`;
+
+function definitionOf(payment: Sort) {
+  const [order, by] = payment.called ? ['${input.order}', SYSTEM] : ['${obligation.id}', '${args.by}'];
+  const fields = { order, amount: '${input.amount}', by };
   const step = {
     id: 'pay',
     connector: payment.provider,
-    uses: ['input.fenceFirst'],
-    args: { by: 'string' },
+    ...(!payment.called && { uses: ['input.fenceFirst'], args: { by: 'string' } }),
     ...(payment.checked && { candidate: 'files', checks: ['invoice'] }),
     effect: { method: 'POST', path: '/payments', json: { ...fields, reference: '${effect.key}' } },
     contract: [
       {
-        read: { path: '/payments', query: { order: '${obligation.id}' }, records: '/data' },
+        read: { path: '/payments', query: { order }, records: '/data' },
         where: { reference: '${effect.key}' },
         expect: fields,
       },
@@ -56,7 +59,14 @@ function definitionOf(payment: Pick<Payment, 'provider' | 'checked'>) {
   };
   const agent = { capabilities: ['pay'], maxSuccessions: 100 };
   const input = { amount: 'integer', fenceFirst: 'boolean' };
-  return { surety: 1, kind: kindOf(payment), input, deadline: '1d', agent, steps: [step] };
+  const tool = payment.called && {
+    ...{ tool: true, description: 'Pay.', once: ['order'] },
+    ...{
+      agent: { capabilities: ['pay'] },
+      input: { order: 'string', amount: { type: 'integer', min: 1, max: 100_000 } },
+    },
+  };
+  return { surety: 1, kind: kindOf(payment), input, deadline: '1d', agent, steps: [step], ...tool };
 }
 
 const processName = (role: Role, copy: number): ProcessName => (copy === 1 ? role : `${role}#${copy}`);
@@ -132,7 +142,8 @@ export async function startCluster(seed: number, defer: Defer) {
   await postgres.query(ANNOUNCE_CLAIMS);
   await hearClaims();
   for (const provider of PROVIDERS) {
-    for (const checked of [false, true]) await stack.apply(definitionOf({ provider, checked }));
+    for (const sort of [{}, { checked: true }, { called: true }])
+      await stack.apply(definitionOf({ provider, ...sort }));
   }
   const agents = await Promise.all(copiesOf('agent').map((copy) => agentMember(stack, copy, defer)));
   await Promise.all(agents.map((agent) => agent.start()));

@@ -27,6 +27,7 @@ const FREEZE_MS = [1000, 12_000] as const;
 const DOWN_MS = [0, 2000] as const;
 const CHECKED_EVERY = 5;
 const FENCED_EVERY = 7;
+const CALLED_EVERY = 3;
 
 export interface Size {
   obligations: number;
@@ -57,6 +58,10 @@ export interface Payment {
   checked: boolean;
   /** Whether its first agent is fenced, and then acts all the same. */
   fenceFirst: boolean;
+  /** Whether it is a tool call, which no agent holds. */
+  called: boolean;
+  /** A call's id is made by Surety, and is known once the call has been accepted. */
+  callId?: string;
   amount: number;
 }
 
@@ -85,6 +90,7 @@ export function planPayments(seed: number, count: number): Payment[] {
     provider: PROVIDERS[index % PROVIDERS.length],
     checked: index % CHECKED_EVERY === 0,
     fenceFirst: index % FENCED_EVERY === 1,
+    called: index % CALLED_EVERY === 2 && index % CHECKED_EVERY !== 0 && index % FENCED_EVERY !== 1,
     amount: random.between(1, 100_000),
   }));
 }

@@ -24,12 +24,14 @@ export interface Strike extends Fault {
 /** Repeats the call, on each api in turn, until one accepts it. */
 function start({ stack, apiUrls }: Cluster, payment: Payment) {
   const { id, amount, fenceFirst } = payment;
-  const input = { id, kind: kindOf(payment), input: { amount, fenceFirst } };
+  const [kind, options] = [kindOf(payment), { timeoutMs: START_CALL_TIMEOUT_MS }];
   let tries = amount;
-  const call = () =>
-    connect({ url: apiUrls[tries++ % apiUrls.length], token: stack.operatorToken }).call('start', input, {
-      timeoutMs: START_CALL_TIMEOUT_MS,
-    });
+  async function call() {
+    const api = connect({ url: apiUrls[tries++ % apiUrls.length], token: stack.operatorToken });
+    if (!payment.called) return api.call('start', { id, kind, input: { amount, fenceFirst } }, options);
+    const outcome = await api.call('callTool', { name: kind, input: { order: id, amount }, wait: '0s' }, options);
+    return (payment.callId = outcome.id);
+  }
   return until(call, { tolerates: isOutage, timeoutMs: START_PATIENCE_MS });
 }
 

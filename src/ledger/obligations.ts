@@ -1,7 +1,7 @@
 /** Queries across obligations. */
 import { sql, type SelectQueryBuilder } from 'kysely';
 import type { BlockerCode } from '../model/codes.js';
-import { MAX_SKEW_MS, OFFER_MS, SWEEP_GRACE_MS } from '../model/limits.js';
+import { MAX_SKEW_MS, PICKUP_MS, SWEEP_GRACE_MS } from '../model/limits.js';
 import type { Ref } from '../model/principal.js';
 import type { Row } from './log.js';
 import { prepared } from './prepared.js';
@@ -117,13 +117,13 @@ export async function postponeSweep(
   return result.numUpdatedRows > 0;
 }
 
-const updateOffered = prepared((db, { sinceMs, untilMs }: { sinceMs: number; untilMs: number }) => {
-  const offered = db.sql
+const updateForPickup = prepared((db, { sinceMs, untilMs }: { sinceMs: number; untilMs: number }) => {
+  const waiting = db.sql
     .selectFrom('obligations')
     .select(['tenant', 'id'])
     .where('sweep_at_ms', '>', sinceMs)
     .where('sweep_at_ms', '<', untilMs)
-    .where('sweep_at_ms', '=', sql<number>`due_at_ms + ${sql.lit(OFFER_MS)}`);
+    .where('sweep_at_ms', '=', sql<number>`due_at_ms + ${sql.lit(PICKUP_MS)}`);
   return db.sql
     .updateTable('obligations')
     .set({ sweep_at_ms: sql`due_at_ms + ${sql.lit(SWEEP_GRACE_MS)}` })
@@ -131,17 +131,17 @@ const updateOffered = prepared((db, { sinceMs, untilMs }: { sinceMs: number; unt
       eb(
         eb.refTuple('tenant', 'id'),
         'in',
-        (db.locks ? offered.forUpdate().skipLocked() : offered).$asTuple('tenant', 'id'),
+        (db.locks ? waiting.forUpdate().skipLocked() : waiting).$asTuple('tenant', 'id'),
       ),
     )
     .returning(['tenant', 'id']);
 });
 
-/** A row is on offer while its turn in the sweep comes `OFFER_MS` after it became due. Taking it gives it the usual grace. */
-export async function takeOffered(db: Db, nowMs: number): Promise<Ref[]> {
+/** A row waits for pickup while its turn in the sweep comes `PICKUP_MS` after it became due. Taking it gives it the usual grace. */
+export async function takeForPickup(db: Db, nowMs: number): Promise<Ref[]> {
   // Each of the two clocks may be off from the ledger's.
   const slackMs = 2 * MAX_SKEW_MS;
-  return (await updateOffered(db, { sinceMs: nowMs - slackMs, untilMs: nowMs + OFFER_MS + slackMs })).rows;
+  return (await updateForPickup(db, { sinceMs: nowMs - slackMs, untilMs: nowMs + PICKUP_MS + slackMs })).rows;
 }
 
 /** A row as the sweep left it. */

@@ -53,12 +53,12 @@ export async function dropOldPages(ledger: Ledger): Promise<boolean> {
   return rows[0]?.busy === 0;
 }
 
-async function bellsFor(db: Db, url: string): Promise<Pick<Ledger, 'bell' | 'offerBells'>> {
+async function bellsFor(db: Db, url: string): Promise<Pick<Ledger, 'bell' | 'pickupBells'>> {
   if (url === IN_MEMORY) return {};
   const postgres = isPostgres(url) && (await import('./postgres-bell.js'));
   const bell = (suffix: string): Bell =>
     postgres ? postgres.bellOn(db, url, `surety${suffix}`) : bellAt(`${url}-bell${suffix}`);
-  return { bell: bell(''), offerBells: { offered: bell('_offered'), ready: bell('_ready') } };
+  return { bell: bell(''), pickupBells: { waiting: bell('_waiting'), ready: bell('_ready') } };
 }
 
 async function dialectFor(url: string, readonly: boolean): Promise<Dialect> {

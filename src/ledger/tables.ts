@@ -163,8 +163,8 @@ export interface Ledger extends Db {
   id: string;
   /** Rung when a log has changed. A ledger in memory has no bells. */
   bell?: Bell;
-  /** The `api` rings when a call may be on offer, and an orchestrator answers that it would take one. */
-  offerBells?: { offered: Bell; ready: Bell };
+  /** The `api` rings when a call may be waiting for pickup, and an orchestrator answers that it would take one. */
+  pickupBells?: { waiting: Bell; ready: Bell };
   /** Runs `work` in a transaction, again if the database chose it to break a deadlock. */
   write<T>(work: (db: Db) => Promise<T>): Promise<T>;
   close(): Promise<void>;

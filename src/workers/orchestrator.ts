@@ -7,7 +7,7 @@ import { beginCall, orchestratorActivities } from '../activities/orchestrator.js
 import type { Config } from '../model/config.js';
 import { workflowIdOf, type Ref } from '../model/principal.js';
 import type { AttributeName, OrchestratorActivities, RunSettings, View } from '../model/view.js';
-import { takeOffers } from '../wakeups/offers.js';
+import { pickUpCalls } from '../wakeups/pickups.js';
 import { createWaker, type Waker } from '../wakeups/waker.js';
 import { workflowBundle } from './bundle.js';
 import { openContext, type RoleContext, type RunningRole } from './context.js';
@@ -38,7 +38,7 @@ export interface Orchestrator {
   /** With no connection to ask, runs get no search attributes. */
   activities: (connection: NativeConnection | undefined, namespace: string) => Promise<OrchestratorActivities>;
   /** For Surety's own worker only, since a team's may be versioned, which an eager start disregards. */
-  takeOffers: (client: Client, stopping: AbortSignal) => Promise<void>;
+  pickUpCalls: (client: Client, stopping: AbortSignal) => Promise<void>;
   close: () => Promise<void>;
 }
 
@@ -57,14 +57,14 @@ export async function openOrchestrator(written: Config): Promise<Orchestrator> {
       const settings = (): RunSettings => runSettings(config, attributes?.() ?? []);
       return guardedOrchestrator(context, orchestratorActivities(context, writers, settings, alive, sends));
     },
-    async takeOffers(client, stopping) {
+    async pickUpCalls(client, stopping) {
       function begin(ref: Ref): Promise<View | undefined> {
         const work = (): Promise<View | undefined> => beginCall(context, sends, workflowIdOf(ref));
         const traced = { ledger: context.ledger.id, ...ref };
         return context.monitor.traces?.span('workflow adopt', traced, work, () => ({})) ?? work();
       }
       waker = createWaker(context, client, { eager: true });
-      await takeOffers(context, waker, begin, stopping);
+      await pickUpCalls(context, waker, begin, stopping);
       waker = undefined;
     },
     async close() {
@@ -80,7 +80,7 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
   setFlagsFromString('--heap-growing-percent=50');
   // This reaches only the workflow's thread, which starts later. Its garbage dies young, so it needs little room for it.
   setFlagsFromString('--max-semi-space-size=2');
-  const { context, activities, takeOffers, close } = await openOrchestrator(config);
+  const { context, activities, pickUpCalls, close } = await openOrchestrator(config);
   const interceptors = { activity: activitySpans('workflow', context.ledger.id, context.monitor.traces) };
   return startWorker('orchestrator', config, context, {
     options: async (connection, namespace) => ({
@@ -91,7 +91,7 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
       // Otherwise a killed orchestrator delays each of its runs by ten seconds.
       stickyQueueScheduleToStartTimeout: '1s',
     }),
-    beside: takeOffers,
+    beside: pickUpCalls,
     close,
   });
 }

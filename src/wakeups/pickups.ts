@@ -1,11 +1,12 @@
 /**
  * A caller waits for a new call, so where it can, an orchestrator takes the call straight from the ledger. It adopts and
  * sends, as the run's first activity would, and then starts the run, whose first task Temporal hands over with its
- * answer. The `api` offers a call only while an orchestrator answers its rings, and the sweep starts what nobody takes.
+ * answer. The `api` leaves a call for pickup only while an orchestrator answers its rings, and the sweep starts what
+ * nobody takes.
  */
 import { once } from 'node:events';
 import type { Context } from '../calls/context.js';
-import { takeOffered } from '../ledger/obligations.js';
+import { takeForPickup } from '../ledger/obligations.js';
 import type { Ledger } from '../ledger/tables.js';
 import { workflowIdOf, type Ref } from '../model/principal.js';
 import type { View } from '../model/view.js';
@@ -16,26 +17,26 @@ const ASK_EVERY_MS = 1000;
 const FIRST_REST_MS = 60_000;
 const MAX_REST_MS = 3_600_000;
 
-/** Rings now and then with nothing on offer. Returns whether an orchestrator has lately answered. */
-export function watchReadiness({ offerBells }: Ledger, stopping: AbortSignal): () => boolean {
+/** Rings now and then with no call waiting. Returns whether an orchestrator has lately answered. */
+export function watchReadiness({ pickupBells }: Ledger, stopping: AbortSignal): () => boolean {
   let heardAtMs = -Infinity;
-  offerBells?.ready.listen(() => (heardAtMs = performance.now()), stopping);
+  pickupBells?.ready.listen(() => (heardAtMs = performance.now()), stopping);
   const timer = setInterval(() => {
-    if (offerBells?.ready.audible) offerBells.offered.ring();
+    if (pickupBells?.ready.audible) pickupBells.waiting.ring();
   }, ASK_EVERY_MS).unref();
   stopping.addEventListener('abort', () => clearInterval(timer));
   return () => performance.now() - heardAtMs < 2 * ASK_EVERY_MS;
 }
 
 /** Resolves once `stopping` has aborted and each call that was taken has been started or left to the sweep. */
-export async function takeOffers(
+export async function pickUpCalls(
   { ledger, now, logger }: Context,
   runs: Pick<Waker, 'wakeNow'>,
   adoptAndSend: (ref: Ref) => Promise<View | undefined>,
   stopping: AbortSignal,
 ): Promise<void> {
-  if (!ledger.offerBells) return;
-  const { offered, ready } = ledger.offerBells;
+  if (!ledger.pickupBells) return;
+  const { waiting, ready } = ledger.pickupBells;
 
   // An orchestrator that cannot start runs would send what nobody verifies, so it rests, and longer each time.
   let rest = { untilMs: 0, nextMs: FIRST_REST_MS };
@@ -61,7 +62,7 @@ export async function takeOffers(
     isAsked = false;
     if (isResting() || stopping.aborted) return;
     try {
-      for (const ref of await takeOffered(ledger, now())) {
+      for (const ref of await takeForPickup(ledger, now())) {
         const beginning = begin(ref).finally(() => begun.delete(beginning));
         begun.add(beginning);
       }
@@ -76,7 +77,7 @@ export async function takeOffers(
   }
 
   let taking = Promise.resolve();
-  offered.listen(() => {
+  waiting.listen(() => {
     // Rings that come during a taking become one.
     if (!isAsked) taking = taking.then(take);
     isAsked = true;

@@ -1,10 +1,10 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { boxedSends } from '../../../src/activities/boxed-sends.js';
 import { beginCall } from '../../../src/activities/orchestrator.js';
-import { postponeSweep, takeOffered } from '../../../src/ledger/obligations.js';
+import { postponeSweep, takeForPickup } from '../../../src/ledger/obligations.js';
 import { loadLog } from '../../../src/ledger/log.js';
-import { DEFAULT_TENANT, OFFER_MS, SWEEP_GRACE_MS } from '../../../src/model/limits.js';
-import { takeOffers, watchReadiness } from '../../../src/wakeups/offers.js';
+import { DEFAULT_TENANT, PICKUP_MS, SWEEP_GRACE_MS } from '../../../src/model/limits.js';
+import { pickUpCalls, watchReadiness } from '../../../src/wakeups/pickups.js';
 import { takeOverdue } from '../../../src/wakeups/sweep.js';
 import { REFUND, refundTool } from '../../support/tools.js';
 import { ID, startPayment } from '../../support/wallet.js';
@@ -33,12 +33,12 @@ function bell() {
   return { audible: true, ring: () => listeners.forEach((heard) => heard()), listen: (it) => listeners.push(it) };
 }
 
-/** A world whose api offers its calls to whoever says that they are ready. */
-async function offering(step = {}) {
+/** A world whose api leaves its calls for whoever says that they are ready. */
+async function withPickup(step = {}) {
   world = await createWorld();
   await world.apply(refundTool({}, step));
-  world.ledger.offerBells = { offered: bell(), ready: bell() };
-  world.contexts.api.mayOffer = watchReadiness(world.ledger, stopping.signal);
+  world.ledger.pickupBells = { waiting: bell(), ready: bell() };
+  world.contexts.api.hasPickup = watchReadiness(world.ledger, stopping.signal);
   world.contexts.api.wake = jest.fn();
   return world.contexts.api;
 }
@@ -55,7 +55,7 @@ async function orchestrator({ reaches = true, begin = beginCall } = {}) {
     setImmediate(resolve);
     return reaches;
   }
-  const ended = takeOffers(context, { wakeNow }, ({ id }) => begin(context, sends, id), stopping.signal);
+  const ended = pickUpCalls(context, { wakeNow }, ({ id }) => begin(context, sends, id), stopping.signal);
   await pass(1000);
   return { starts, started, ended };
 }
@@ -69,7 +69,7 @@ async function sweptAfter(ms: number) {
 }
 
 test('one of two orchestrators takes a call, sends it, and starts its run at the look', async () => {
-  const api = await offering();
+  const api = await withPickup();
   const both = [await orchestrator(), await orchestrator()];
   const id = await call();
   await Promise.race(both.map(({ started }) => started));
@@ -86,7 +86,7 @@ test('one of two orchestrators takes a call, sends it, and starts its run at the
 });
 
 test('a call that needs approval is not sent, and its run starts as any other', async () => {
-  await offering({ approval: { group: 'finance' } });
+  await withPickup({ approval: { group: 'finance' } });
   const { starts, started } = await orchestrator();
   await call();
   await started;
@@ -94,7 +94,7 @@ test('a call that needs approval is not sent, and its run starts as any other', 
 });
 
 test('a call whose adoption fails still gets its run', async () => {
-  await offering();
+  await withPickup();
   const { starts, started } = await orchestrator({ begin: () => Promise.reject(new Error('The disk is full.')) });
   const id = await call();
   await started;
@@ -102,62 +102,62 @@ test('a call whose adoption fails still gets its run', async () => {
 });
 
 test('with no orchestrator ready, the api starts the run itself', async () => {
-  const api = await offering();
+  const api = await withPickup();
   await call();
   expect(api.wake).toHaveBeenCalledTimes(1);
-  expect(await takeOffered(world.ledger, world.now())).toEqual([]);
+  expect(await takeForPickup(world.ledger, world.now())).toEqual([]);
 });
 
-test('an orchestrator that does not hear the api gets no offers', async () => {
-  const api = await offering();
-  world.ledger.offerBells.offered.listen = () => undefined;
+test('an orchestrator that does not hear the api is left no calls', async () => {
+  const api = await withPickup();
+  world.ledger.pickupBells.waiting.listen = () => undefined;
   await orchestrator();
-  expect(api.mayOffer()).toBe(false);
+  expect(api.hasPickup()).toBe(false);
 });
 
 test('an orchestrator that could not start a run takes no calls for a while', async () => {
-  const api = await offering();
+  const api = await withPickup();
   const { starts, started } = await orchestrator({ reaches: false });
   await call();
   await started;
   const left = await call('A-2');
   await pass(2000);
-  expect([api.mayOffer(), starts.length, await sweptAfter(OFFER_MS)]).toEqual([false, 1, [left]]);
+  expect([api.hasPickup(), starts.length, await sweptAfter(PICKUP_MS)]).toEqual([false, 1, [left]]);
   await pass(60_000);
-  expect(api.mayOffer()).toBe(true);
+  expect(api.hasPickup()).toBe(true);
 });
 
-test.each([-2, 2])('an offer is taken although the clocks differ by nearly %i s', async (seconds) => {
-  (await offering()).mayOffer = () => true;
+test.each([-2, 2])('a call is picked up although the clocks differ by nearly %i s', async (seconds) => {
+  (await withPickup()).hasPickup = () => true;
   await call();
-  expect(await takeOffered(world.ledger, world.now() + seconds * 999)).toHaveLength(1);
+  expect(await takeForPickup(world.ledger, world.now() + seconds * 999)).toHaveLength(1);
 });
 
 test('the sweep starts a call that nobody takes, and later one whose taker has died', async () => {
-  (await offering()).mayOffer = () => true;
+  (await withPickup()).hasPickup = () => true;
   const taken = await call();
-  expect(await takeOffered(world.ledger, world.now())).toEqual([{ tenant: DEFAULT_TENANT, id: taken }]);
+  expect(await takeForPickup(world.ledger, world.now())).toEqual([{ tenant: DEFAULT_TENANT, id: taken }]);
   const untaken = await call('A-2');
-  expect(await sweptAfter(OFFER_MS - 1)).toEqual([]);
-  expect(await sweptAfter(OFFER_MS)).toEqual([untaken]);
+  expect(await sweptAfter(PICKUP_MS - 1)).toEqual([]);
+  expect(await sweptAfter(PICKUP_MS)).toEqual([untaken]);
   expect(await sweptAfter(SWEEP_GRACE_MS)).toEqual([taken]);
 });
 
-test("an act whose times only look like an offer's is left to its run, which may have been cancelled", async () => {
+test("an act whose times only look like a waiting call's is left to its run, which may have been cancelled", async () => {
   const started = await startPayment();
   world = started.world;
   await started.agent.act(ID, 'pay');
   const { row } = await loadLog(world.ledger, { tenant: DEFAULT_TENANT, id: ID }, world.contexts.api);
-  await postponeSweep(world.ledger, row, row.sweep_at_ms, row.due_at_ms + OFFER_MS);
-  world.ledger.offerBells = { offered: bell(), ready: bell() };
+  await postponeSweep(world.ledger, row, row.sweep_at_ms, row.due_at_ms + PICKUP_MS);
+  world.ledger.pickupBells = { waiting: bell(), ready: bell() };
   const taker = await orchestrator();
-  world.ledger.offerBells.offered.ring();
+  world.ledger.pickupBells.waiting.ring();
   await taker.started;
   expect([taker.starts, world.provider.count('transfers')]).toEqual([[{ ref: { tenant: DEFAULT_TENANT, id: ID } }], 0]);
 });
 
 test('a run that adopts with a verdict in hand records it only if the verifier signed it', async () => {
-  await offering();
+  await withPickup();
   const { started } = await orchestrator();
   const id = await call();
   await started;
