@@ -2,7 +2,7 @@
 import { noteTargets, transaction } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
 import { openObligation, type Taken } from '../calls/opening.js';
-import { loadLog, type Log } from '../ledger/log.js';
+import { loadLog } from '../ledger/log.js';
 import { noteRun } from '../ledger/obligations.js';
 import { refuse, succeed, type Outcome, type Refusal } from '../model/codes.js';
 import { SIGNAL_CALLER } from '../model/events.js';
@@ -13,7 +13,6 @@ import { decideCancellation, TEMPORAL_CALLER } from '../policies/interruption.js
 import { standings } from '../policies/kernel/standing.js';
 import { isCall } from '../policies/kernel/steps.js';
 import { differingFields } from '../policies/once.js';
-import type { Contender } from '../policies/planning/ranking.js';
 import { decideProposal } from '../policies/renegotiation.js';
 import { settle } from '../policies/settle.js';
 import { grantNext } from '../policies/succession.js';
@@ -21,7 +20,7 @@ import { parseRenegotiation, parseStartInput } from '../schemas/temporal.js';
 import { conflictOutcome, outcomeOf } from '../views/calls.js';
 import { viewOf } from '../views/status.js';
 import { openDueCalls } from './jobs.js';
-import { change, conclude, move, obligationOf } from './move.js';
+import { change, conclude, move } from './move.js';
 import { lockContenders } from './succession.js';
 
 const ID_RULE =
@@ -58,7 +57,11 @@ export async function adopt(
         }),
       );
     touched.push(log);
-    takeUp(context, log, contenders);
+    settle(log.state, log.nowMs, log.append, { quietly: true });
+    // Nearly every run begins with this, and here it saves a turn of the workflow.
+    if (log.state.epoch === 0) grantNext(log.state, contenders, undefined, log.nowMs, log.append);
+    // The target is part of a request for approval, which would otherwise be raised without it and then again.
+    if (!log.state.targets) noteTargets(context, log);
     const view = await conclude(context, db, log);
     // No agent acts on a call, so nothing would ask for its run.
     if (runId !== undefined && workflowId === workflowIdOf(ref) && !isCall(log.state)) await noteRun(db, ref, runId);
@@ -66,27 +69,6 @@ export async function adopt(
     return conflict && view.status !== 'OPEN' ? conflict : succeed(view);
   });
   return result;
-}
-
-/** No agent holds a call, so there are no contenders to lock. `undefined`: it is not a call that is still to be adopted. */
-export async function adoptCall(context: Context, workflowId: string): Promise<View | undefined> {
-  const { result } = await transaction(context, async (db, touched) => {
-    const loading = { now: context.now, lock: true, signer: context.keys.signer() };
-    const log = await loadLog(db, obligationOf(workflowId), loading);
-    if (!log || !isCall(log.state) || log.state.adopted) return undefined;
-    touched.push(log);
-    takeUp(context, log);
-    return conclude(context, db, log);
-  });
-  return result;
-}
-
-function takeUp(context: Context, log: Log, contenders?: Contender[]): void {
-  settle(log.state, log.nowMs, log.append, { quietly: true });
-  // Nearly every run begins with this, and here it saves a turn of the workflow.
-  if (contenders && log.state.epoch === 0) grantNext(log.state, contenders, undefined, log.nowMs, log.append);
-  // The target is part of a request for approval, which would otherwise be raised without it and then again.
-  if (!log.state.targets) noteTargets(context, log);
 }
 
 function repeatOf(refusal: Refusal, { taker, input }: Taken): Refusal | Repeat {

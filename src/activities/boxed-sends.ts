@@ -7,16 +7,15 @@ import { nudgeOne } from '../ledger/obligations.js';
 import type { Writer } from '../model/connector.js';
 import { byId } from '../model/json.js';
 import { MAX_BOXED_AGE_MS, MAX_OPEN_BOXES, SEND_BOX_MS } from '../model/limits.js';
-import type { Ref } from '../model/principal.js';
 import type { Move, View } from '../model/view.js';
-import { onlyMove } from '../policies/planning/run.js';
+import { onlyExecution } from '../policies/planning/run.js';
 import type { Connections } from './connections.js';
 import { execute } from './execution.js';
 import { obligationOf, peek } from './move.js';
 
 export interface BoxedSends {
-  /** `null`: it is left to `finish`, as when it goes on or has failed. Before its run starts, a box holds no workflow task. */
-  begin(workflowId: string, stepId: string, holdsTask?: boolean): Promise<View | null>;
+  /** `null`: it is left to `finish`, as when it goes on or has failed. */
+  begin(workflowId: string, stepId: string): Promise<View | null>;
   /** Where this process has not begun it, the gate decides afresh. */
   finish(workflowId: string, stepId: string): Promise<View>;
   /** Resolves once no send is under way that only this process could record the reply to. */
@@ -30,12 +29,7 @@ interface Sending {
   awaited: boolean;
 }
 
-/** `wake` tells a run of a reply that no activity brought it. Where it gives `undefined`, the sweep does. */
-export function boxedSends(
-  context: Context,
-  writers: Connections<Writer>,
-  wake?: (ref: Ref) => Promise<unknown> | undefined,
-): BoxedSends {
+export function boxedSends(context: Context, writers: Connections<Writer>): BoxedSends {
   const sending = new Map<string, Sending>();
   let openBoxes = 0;
   const tails = new Set<Promise<void>>();
@@ -44,7 +38,7 @@ export function boxedSends(
   const count = (connector: string, change: number): unknown =>
     overdue.set(connector, (overdue.get(connector) ?? 0) + change);
 
-  function begin(workflowId: string, stepId: string, holdsTask = true): Promise<View | null> {
+  function begin(workflowId: string, stepId: string): Promise<View | null> {
     const key = `${workflowId} ${stepId}`;
     if (sending.has(key)) return Promise.resolve(null);
     const box = new AbortController();
@@ -68,11 +62,9 @@ export function boxedSends(
       sending.delete(key);
       if (outcome.status === 'rejected')
         context.logger.warn({ err: outcome.reason }, `A send of "${workflowId}" failed.`);
-      const hasEnded = outcome.status === 'fulfilled' && outcome.value !== null && outcome.value.status !== 'OPEN';
-      if (send.awaited || hasEnded) return;
-      // The run may have read the ledger while the reply was still to come.
-      const ref = obligationOf(workflowId);
-      await (wake?.(ref) ?? context.ledger.write((db) => nudgeOne(db, ref, context.now())).catch(() => undefined));
+      if (send.awaited) return;
+      // Another orchestrator may have answered the run already, while the reply was still to come.
+      await context.ledger.write((db) => nudgeOne(db, obligationOf(workflowId), context.now())).catch(() => undefined);
     }
     const tail = tidyUp().finally(() => tails.delete(tail));
     tails.add(tail);
@@ -85,7 +77,6 @@ export function boxedSends(
         resolve(null);
       });
     });
-    if (!holdsTask) return answer;
     if (++openBoxes > MAX_OPEN_BOXES) box.abort();
     return answer.finally(() => (openBoxes -= 1));
   }
@@ -118,8 +109,8 @@ async function executeIfFresh(
 
 /** After a step with no contract the next one is due at once, and box after box would let no timer or signal in. */
 function answerOf(view: View, stepId: string, nowMs: number): View | null {
-  const next = onlyMove('execute', view.agenda, nowMs);
-  return next && next.target !== stepId ? null : withLookDue(view, nowMs);
+  const next = onlyExecution(view.agenda, nowMs);
+  return next !== undefined && next !== stepId ? null : withLookDue(view, nowMs);
 }
 
 /** A run's clock stands still during a local activity, so it would set a timer for the look that the reply has made due. */

@@ -1,9 +1,9 @@
 import type { Context } from '../calls/context.js';
 import type { Writer } from '../model/connector.js';
-import type { OrchestratorActivities, RunSettings, View } from '../model/view.js';
-import { fitsBox, onlyMove } from '../policies/planning/run.js';
-import { adopt, adoptCall, cancel, propose, settleNow } from './adoption.js';
-import { boxedSends, type BoxedSends } from './boxed-sends.js';
+import type { OrchestratorActivities, RunSettings } from '../model/view.js';
+import { fitsBox, onlyExecution } from '../policies/planning/run.js';
+import { adopt, cancel, propose, settleNow } from './adoption.js';
+import { boxedSends } from './boxed-sends.js';
 import { orderCheck, prepare, recordCheck, recordStall } from './checks.js';
 import type { Connections } from './connections.js';
 import { recordFindings, tellFindings } from './findings.js';
@@ -15,28 +15,6 @@ import { recordVerdict } from './verdicts.js';
 /** Wraps work that calls outside, so that its worker can show that it is alive meanwhile. */
 type Alive = <T>(work: () => Promise<T>) => Promise<T>;
 
-/** A tool call's send is mostly due as soon as it is adopted, and beginning it then saves a turn of the workflow. */
-function dueSend(view: View, nowMs: number): string | undefined {
-  return fitsBox(view) ? onlyMove('execute', view.agenda, nowMs)?.target : undefined;
-}
-
-/** What a new call's run would do first. Anything else is left to its run, which may have heard of a cancellation. */
-export async function beginCall(context: Context, sends: BoxedSends, id: string): Promise<View | undefined> {
-  const view = await adoptCall(context, id);
-  const step = view && dueSend(view, context.now());
-  return (step === undefined ? null : await sends.begin(id, step, false)) ?? view;
-}
-
-/** If this fails, the look stays on the agenda, where its failures are counted. */
-async function recordFirstVerdict(context: Context, id: string, verdict: unknown): Promise<View | undefined> {
-  try {
-    return await recordVerdict(context, id, verdict);
-  } catch (error) {
-    context.logger.warn({ err: error }, `A verdict for "${id}" could not be recorded. The verifier will look again.`);
-    return undefined;
-  }
-}
-
 export function orchestratorActivities(
   context: Context,
   writers: Connections<Writer>,
@@ -46,12 +24,11 @@ export function orchestratorActivities(
 ): OrchestratorActivities {
   return {
     async adopt(id, input, run) {
-      const judged = run?.verdict ? await recordFirstVerdict(context, id, run.verdict) : undefined;
-      if (judged) return { ok: true, value: { view: judged, settings: settings() } };
       const adopted = await adopt(context, id, input, run?.runId);
       if (!adopted.ok) return adopted;
+      // A tool call's send is mostly due at once, and beginning it here saves a turn of the workflow.
       const [view, nowMs] = [adopted.value, context.now()];
-      const step = nowMs < (run?.sendByMs ?? 0) ? dueSend(view, nowMs) : undefined;
+      const step = nowMs < (run?.sendByMs ?? 0) && fitsBox(view) ? onlyExecution(view.agenda, nowMs) : undefined;
       const sent = step === undefined ? null : await sends.begin(id, step);
       return { ok: true, value: { view: sent ?? view, settings: settings() } };
     },

@@ -8,7 +8,7 @@ import type { Db } from '../ledger/tables.js';
 import { endTurns } from '../ledger/turns.js';
 import { SYSTEM, type EventType, type LedgerEvent } from '../model/events.js';
 import { found } from '../model/json.js';
-import { PICKUP_MS, SWEEP_GRACE_MS } from '../model/limits.js';
+import { SWEEP_GRACE_MS } from '../model/limits.js';
 import type { State } from '../model/state.js';
 import type { View } from '../model/view.js';
 import { recordTargets, renewReceipt } from '../policies/changes.js';
@@ -33,11 +33,8 @@ const ON_ITS_WAY: readonly EventType[] = ['acted', 'budget_reserved', 'claimed',
 /** A succession goes ahead of whatever is merely overdue. */
 const FIRST_IN_SWEEP = 0;
 
-/**
- * How the workflow learns of the change: as an activity's result, by a signal that follows, from the sweep, or by being
- * started by an orchestrator that picks the call up.
- */
-type Delivery = 'result' | 'signal' | 'sweep' | 'pickup';
+/** How the workflow learns of the change: as an activity's result, by a signal that follows, or from the sweep. */
+type Delivery = 'result' | 'signal' | 'sweep';
 
 export function concernsWorkflow(log: Log): boolean {
   return log.added.some(({ event }) => !QUIET.includes(event.type));
@@ -107,7 +104,7 @@ function sweepTimes(log: Log, view: View, delivery: Delivery): Pick<Index, 'due_
   const { row, nowMs } = log;
   if (delivery !== 'result') {
     if (!concernsWorkflow(log)) return { due_at_ms: row.due_at_ms, sweep_at_ms: row.sweep_at_ms };
-    const atMs = delivery === 'sweep' ? FIRST_IN_SWEEP : nowMs + (delivery === 'pickup' ? PICKUP_MS : SWEEP_GRACE_MS);
+    const atMs = delivery === 'sweep' ? FIRST_IN_SWEEP : nowMs + SWEEP_GRACE_MS;
     return { due_at_ms: nowMs, sweep_at_ms: Math.min(atMs, row.sweep_at_ms ?? atMs) };
   }
   const soonestMs = Math.min(...view.agenda.map(({ atMs }) => atMs ?? Infinity));

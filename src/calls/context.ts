@@ -29,8 +29,6 @@ export interface Context {
   uptimeMs?: () => number;
   /** Told of each append once it is committed. */
   onAppended?: (state: State, entries: readonly Entry[]) => void;
-  /** Whether an orchestrator would pick a new call up from the ledger. Only the `api` listens for that. */
-  hasPickup?: () => boolean;
 }
 
 export interface ApiContext extends Context {

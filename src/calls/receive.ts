@@ -8,7 +8,7 @@ import { refuse, succeed, type Outcome, type Refusal, type RefusalCode } from '.
 import type { Decision } from '../model/events.js';
 import type { Principal } from '../model/principal.js';
 import { fenceRefusal, noSuchObligation, recordRefusal, type Sender } from '../policies/callers.js';
-import { onlyMove } from '../policies/planning/run.js';
+import { onlyExecution } from '../policies/planning/run.js';
 import { oversees } from '../policies/sight.js';
 import { describeDeleted } from '../views/deleted.js';
 import { commit, concernsWorkflow, transaction } from './commit.js';
@@ -62,7 +62,7 @@ async function record<T>(context: ApiContext, message: Message, decide: Decide<T
     await requireRoom(db, log, call, caller);
     if (!outcome.ok && RECORDED.includes(outcome.code)) log.append(recordRefusal(state, caller.name, call, outcome));
     const view = log.added.length > 0 ? await commit(context, db, log, 'signal') : undefined;
-    step = view && call === 'act' ? onlyMove('execute', view.agenda, nowMs)?.target : undefined;
+    step = view && call === 'act' ? onlyExecution(view.agenda, nowMs) : undefined;
     logs.push(log);
     return outcome;
   });

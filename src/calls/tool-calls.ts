@@ -38,14 +38,12 @@ interface CallRequest {
 
 export interface OpenedCall {
   log: Log;
-  /** Whether the log is an earlier call's. If it is not, the caller must wake or ring after the commit. */
+  /** Whether the log is an earlier call's. If it is not, the caller must wake its workflow after the commit. */
   repeated: boolean;
   /** With an earlier call: the fields in which this one differs. Any makes it a conflict. */
   differing: string[];
   /** Nothing was opened, as the earlier call keeps the values until its refusal is confirmed. */
   early?: true;
-  /** A new call is left for an orchestrator to pick up, so a ring takes the place of the wake-up. */
-  forPickup?: boolean;
 }
 
 /** Opens and saves a call, or finds the one that it repeats, in the caller's transaction. The caller has checked access. */
@@ -82,8 +80,7 @@ export async function openCall(context: Context, db: Db, request: CallRequest): 
   const opened = taker ? succeed(taker) : await createObligation(context, db, start, tool, taking.value);
   if (!opened.ok) return opened;
   const log = found(opened.value, 'new call');
-  const forPickup = context.hasPickup?.() === true && by !== SYSTEM && !taker;
-  if (!taker) await commit(context, db, log, forPickup ? 'pickup' : by === SYSTEM ? 'sweep' : 'signal');
+  if (!taker) await commit(context, db, log, by === SYSTEM ? 'sweep' : 'signal');
   else if (job !== undefined) {
     await addCall(db, {
       tenant,
@@ -96,7 +93,7 @@ export async function openCall(context: Context, db: Db, request: CallRequest): 
     });
   }
   for (const each of digests) await takeValues(db, log.row, each);
-  return succeed({ log, repeated: taker !== undefined, differing, forPickup });
+  return succeed({ log, repeated: taker !== undefined, differing });
 }
 
 /** Frameworks give one id to different calls, so with other input it is another request. */
@@ -140,10 +137,9 @@ export async function callAndWait(
   for (;;) {
     const opened = await open();
     if (!opened.ok) return outcomeOrRefusal(opened);
-    const { log, repeated, early, forPickup } = opened.value;
+    const { log, repeated, early } = opened.value;
     const { tenant, id } = log.row;
-    if (forPickup) context.ledger.pickupBells?.waiting.ring();
-    else if (!repeated) context.wake({ tenant, id }, undefined, log.state);
+    if (!repeated) context.wake({ tenant, id }, undefined, log.state);
     const waiting = { statuses: ['pending'], waitMs: untilMs - context.now(), signal } as const;
     if (!early) return succeed(await awaitOutcome(context, opened.value, waiting));
     if (waiting.waitMs <= 0 || !(await context.awaitChange({ tenant, id, seq: log.state.seq }, untilMs, signal)))

@@ -1,6 +1,6 @@
 /**
- * Tells the other processes that there is news. It only saves them a wait: polls and the sweep find the same, so
- * every failure here is ignored.
+ * Tells the other processes that the ledger has changed. It only saves them a wait: they poll as well, so every failure
+ * here is ignored.
  */
 import { utimesSync, watch, writeFileSync } from 'node:fs';
 
@@ -13,7 +13,8 @@ export interface Bell {
 }
 
 /** For SQLite, it is a file beside the ledger. */
-export function bellAt(path: string): Bell {
+export function bellBeside(ledgerPath: string): Bell {
+  const path = `${ledgerPath}-bell`;
   let audible = false;
   return {
     get audible() {

@@ -1,7 +1,6 @@
 /** Queries across obligations. */
 import { sql, type SelectQueryBuilder } from 'kysely';
 import type { BlockerCode } from '../model/codes.js';
-import { MAX_SKEW_MS, PICKUP_MS, SWEEP_GRACE_MS } from '../model/limits.js';
 import type { Ref } from '../model/principal.js';
 import type { Row } from './log.js';
 import { prepared } from './prepared.js';
@@ -115,33 +114,6 @@ export async function postponeSweep(
     .where('sweep_at_ms', '=', fromMs)
     .executeTakeFirst();
   return result.numUpdatedRows > 0;
-}
-
-const updateForPickup = prepared((db, { sinceMs, untilMs }: { sinceMs: number; untilMs: number }) => {
-  const waiting = db.sql
-    .selectFrom('obligations')
-    .select(['tenant', 'id'])
-    .where('sweep_at_ms', '>', sinceMs)
-    .where('sweep_at_ms', '<', untilMs)
-    .where('sweep_at_ms', '=', sql<number>`due_at_ms + ${sql.lit(PICKUP_MS)}`);
-  return db.sql
-    .updateTable('obligations')
-    .set({ sweep_at_ms: sql`due_at_ms + ${sql.lit(SWEEP_GRACE_MS)}` })
-    .where((eb) =>
-      eb(
-        eb.refTuple('tenant', 'id'),
-        'in',
-        (db.locks ? waiting.forUpdate().skipLocked() : waiting).$asTuple('tenant', 'id'),
-      ),
-    )
-    .returning(['tenant', 'id']);
-});
-
-/** A row waits for pickup while its turn in the sweep comes `PICKUP_MS` after it became due. Taking it gives it the usual grace. */
-export async function takeForPickup(db: Db, nowMs: number): Promise<Ref[]> {
-  // Each of the two clocks may be off from the ledger's.
-  const slackMs = 2 * MAX_SKEW_MS;
-  return (await updateForPickup(db, { sinceMs: nowMs - slackMs, untilMs: nowMs + PICKUP_MS + slackMs })).rows;
 }
 
 /** A row as the sweep left it. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { Kysely, sql, type Dialect } from 'kysely';
 import { InputError } from '../schemas/problems.js';
-import { bellAt, type Bell } from './bell.js';
+import { bellBeside, type Bell } from './bell.js';
 import { LEDGER_VERSION, migrate, versionOf } from './migrations.js';
 import { IN_MEMORY, type Db, type Ledger, type Tables } from './tables.js';
 
@@ -39,7 +39,8 @@ export async function openLedger(url: string, access: 'read' | 'write'): Promise
       await write(migrate);
     }
     const { id } = await db.sql.selectFrom('ledger').select('id').executeTakeFirstOrThrow();
-    return { ...db, id, ...(await bellsFor(db, url)), write, close: () => db.sql.destroy() };
+    const bell = await bellFor(db, url);
+    return { ...db, id, bell, write, close: () => db.sql.destroy() };
   } catch (error) {
     await db.sql.destroy();
     throw error;
@@ -53,12 +54,9 @@ export async function dropOldPages(ledger: Ledger): Promise<boolean> {
   return rows[0]?.busy === 0;
 }
 
-async function bellsFor(db: Db, url: string): Promise<Pick<Ledger, 'bell' | 'pickupBells'>> {
-  if (url === IN_MEMORY) return {};
-  const postgres = isPostgres(url) && (await import('./postgres-bell.js'));
-  const bell = (suffix: string): Bell =>
-    postgres ? postgres.bellOn(db, url, `surety${suffix}`) : bellAt(`${url}-bell${suffix}`);
-  return { bell: bell(''), pickupBells: { waiting: bell('_waiting'), ready: bell('_ready') } };
+async function bellFor(db: Db, url: string): Promise<Bell | undefined> {
+  if (isPostgres(url)) return (await import('./postgres-bell.js')).bellOn(db, url);
+  return url === IN_MEMORY ? undefined : bellBeside(url);
 }
 
 async function dialectFor(url: string, readonly: boolean): Promise<Dialect> {

@@ -9,7 +9,7 @@ import type { Db } from './tables.js';
 
 const RECONNECT_MS = 5000;
 
-export function bellOn(db: Db, url: string, channel: string): Bell {
+export function bellOn(db: Db, url: string): Bell {
   const listeners = new Set<() => void>();
   let audible = false;
   let rings = 0;
@@ -19,7 +19,7 @@ export function bellOn(db: Db, url: string, channel: string): Bell {
     if (++rings > 1) return;
     while (rings > 0) {
       rings = 1;
-      await sql`notify ${sql.raw(channel)}`.execute(db.sql).catch(() => undefined);
+      await sql`notify surety`.execute(db.sql).catch(() => undefined);
       rings -= 1;
     }
   }
@@ -35,7 +35,7 @@ export function bellOn(db: Db, url: string, channel: string): Bell {
       client.on('notification', () => {
         for (const heard of listeners) heard();
       });
-      await client.query(`listen ${channel}`);
+      await client.query('listen surety');
       audible = true;
       await once(client, 'end', { signal });
     } catch {

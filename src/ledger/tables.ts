@@ -161,10 +161,8 @@ export interface Db {
 export interface Ledger extends Db {
   /** Random, so that two ledgers never make the same effect key. */
   id: string;
-  /** Rung when a log has changed. A ledger in memory has no bells. */
+  /** A ledger in memory has none. */
   bell?: Bell;
-  /** The `api` rings when a call may be waiting for pickup, and an orchestrator answers that it would take one. */
-  pickupBells?: { waiting: Bell; ready: Bell };
   /** Runs `work` in a transaction, again if the database chose it to break a deadlock. */
   write<T>(work: (db: Db) => Promise<T>): Promise<T>;
   close(): Promise<void>;

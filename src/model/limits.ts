@@ -131,8 +131,6 @@ export const SWEEP_EVERY_MS = 200;
 export const SWEEP_BATCH = 24;
 export const SWEEP_PATIENCE_MS = 500;
 export const SWEEP_GRACE_MS = 5 * SECOND;
-/** How long a new call waits for an orchestrator to pick it up, before the sweep starts its run. */
-export const PICKUP_MS = SECOND;
 export const MAX_SWEEP_BACKOFF_MS = 10 * MINUTE;
 /** How soon a long poll learns of a change for which no bell rang: where none can be heard, and where one can. */
 export const FEED_POLL_MS = 50;

@@ -12,10 +12,6 @@ export const WAKE_SIGNAL = 'wake';
 export const RENEGOTIATE_SIGNAL = 'renegotiate';
 export const STATUS_QUERY = 'status';
 
-export function queueBeside(taskQueue: string, role: 'verifier' | 'runner'): string {
-  return `${taskQueue}-${role}`;
-}
-
 /** Each with its type. */
 export const SEARCH_ATTRIBUTES = {
   SuretyKind: 'Keyword',
@@ -133,14 +129,6 @@ export interface NewRun {
   runId: string;
   /** Until then, the run cannot have heard of a cancellation. After it, as on a late retry, the adoption begins no send. */
   sendByMs: number;
-  /** What the verifier answered to the run's first look. */
-  verdict?: unknown;
-}
-
-/** The workflow's third argument, for a call that is ready for the verifier before its run starts. */
-export interface FirstLook extends Pick<Move, 'target' | 'summary'> {
-  /** Answers the status query until the run has read the ledger. */
-  status: Summary;
 }
 
 /** What comes back from these queues may come from anyone. */

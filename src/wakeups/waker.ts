@@ -1,4 +1,4 @@
-/** Waking workflows, and telling the sweep about their runs. */
+/** The `api`'s use of Temporal: waking workflows, and telling the sweep about their runs. */
 import {
   WorkflowExecutionAlreadyStartedError,
   WorkflowNotFoundError,
@@ -10,7 +10,8 @@ import { loadLog } from '../ledger/log.js';
 import { notedRun, nudgeOne } from '../ledger/obligations.js';
 import { SWEEP_GRACE_MS } from '../model/limits.js';
 import { refOf, workflowIdOf, workflowIdsOf, type Ref } from '../model/principal.js';
-import { WAKE_SIGNAL, WORKFLOW_TYPE, type FirstLook } from '../model/view.js';
+import type { State } from '../model/state.js';
+import { WAKE_SIGNAL, WORKFLOW_TYPE } from '../model/view.js';
 import { introductionOf } from '../views/details.js';
 import { aboutOf, type About } from '../views/run-view.js';
 
@@ -27,8 +28,6 @@ interface Stopped extends Ref {
 
 export interface Waker {
   wake: ApiContext['wake'];
-  /** The same, at once, and resolving when it is done. `false`: Temporal was not reached, so it is left to the sweep. */
-  wakeNow(wake: Wake): Promise<boolean>;
   /** Whether wake-ups are queuing up, in which case more of them would not help. */
   isBacklogged(): boolean;
   /** Obligations' runs that ended since then other than by completing. */
@@ -41,9 +40,7 @@ export interface Waker {
 interface Wake {
   ref: Ref;
   step?: string;
-  /** Spares a new run's start a reading of the ledger. */
-  about?: About;
-  look?: FirstLook;
+  opened?: State;
 }
 
 interface RunAddress {
@@ -55,8 +52,7 @@ export function inTime<T>(client: Client, call: () => Promise<T>): Promise<T> {
   return client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
 }
 
-/** `eager`: this process has a worker on the client's connection, to which Temporal can hand a new run with its answer. */
-export function createWaker(context: Context, client: Client, { eager = false } = {}): Waker {
+export function createWaker(context: Context, client: Client): Waker {
   const { taskQueue } = context.config.temporal;
   // Wake-ups that queue for one obligation become one.
   const queued = new Map<string, Wake>();
@@ -88,19 +84,14 @@ export function createWaker(context: Context, client: Client, { eager = false } 
   }
 
   /** A new run reads the ledger first, so it needs no signal. `undefined`: the id is taken. */
-  async function start(
-    workflowId: string,
-    { about, look }: Partial<Wake>,
-    again: boolean,
-  ): Promise<RunAddress | undefined> {
+  async function start(workflowId: string, about: About | undefined, again: boolean): Promise<RunAddress | undefined> {
     try {
       const { firstExecutionRunId } = await client.workflow.start(WORKFLOW_TYPE, {
         workflowId,
         taskQueue,
         workflowIdReusePolicy: again ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
-        // The workflow ignores its second argument. The Web UI's first tab shows it.
-        args: [null, about, ...(look ? [look] : [])],
-        requestEagerStart: eager,
+        // The workflow takes no second argument. The Web UI's first tab shows it.
+        args: [null, about],
         ...(about && introductionOf(about)),
       });
       return { workflowId, runId: firstExecutionRunId };
@@ -110,23 +101,19 @@ export function createWaker(context: Context, client: Client, { eager = false } 
     }
   }
 
-  async function aboutStored(ref: Ref): Promise<About | undefined> {
-    const log = await loadLog(context.ledger, ref, context);
-    return log && aboutOf(log.state, context.config);
-  }
-
-  async function reach({ ref, step, look, ...given }: Wake): Promise<RunAddress | undefined> {
+  async function reach({ ref, step, opened }: Wake): Promise<RunAddress | undefined> {
     const { scheduled, own } = workflowIdsOf(ref);
     const live = await liveUnder(scheduled);
     if (live) return signal(live, step);
-    const about = given.about ?? (await aboutStored(ref));
+    const state = opened ?? (await loadLog(context.ledger, ref, context))?.state;
+    const about = state && aboutOf(state, context.config);
     for (const workflowId of own) {
-      const started = await start(workflowId, { about, look }, false);
+      const started = await start(workflowId, about, false);
       if (started) return started;
       const run = await describe(workflowId);
       if (run && !isOurs(run)) continue;
       // If that fails too, the run has only just changed, and the sweep comes back.
-      return (isLive(run) ? await signal(run, step) : undefined) ?? start(workflowId, { about }, true);
+      return (isLive(run) ? await signal(run, step) : undefined) ?? start(workflowId, about, true);
     }
     throw new Error(`Other workflows have both ids of "${workflowIdOf(ref)}".`);
   }
@@ -152,27 +139,21 @@ export function createWaker(context: Context, client: Client, { eager = false } 
     for (const [oldest] of known) if (known.size <= MAX_KNOWN_RUNS || !known.delete(oldest)) break;
   }
 
-  async function wakeNow(asked: Wake): Promise<boolean> {
-    try {
-      await inTime(client, () => wake(asked));
-      failing = false;
-      return true;
-    } catch (error) {
-      if (!failing)
-        context.logger.warn({ err: error }, 'Temporal could not be reached. The sweep will wake what was missed.');
-      failing = true;
-      await context.ledger
-        .write((db) => nudgeOne(db, asked.ref, context.now() + SWEEP_GRACE_MS))
-        .catch(() => undefined);
-      return false;
-    }
-  }
-
   async function drain(): Promise<void> {
     active += 1;
     for (const [workflowId, asked] of queued) {
       queued.delete(workflowId);
-      await wakeNow(asked);
+      try {
+        await inTime(client, () => wake(asked));
+        failing = false;
+      } catch (error) {
+        if (!failing)
+          context.logger.warn({ err: error }, 'Temporal could not be reached. The sweep will wake what was missed.');
+        failing = true;
+        await context.ledger
+          .write((db) => nudgeOne(db, asked.ref, context.now() + SWEEP_GRACE_MS))
+          .catch(() => undefined);
+      }
     }
     active -= 1;
   }
@@ -180,11 +161,9 @@ export function createWaker(context: Context, client: Client, { eager = false } 
   return {
     wake(ref, step, opened) {
       const workflowId = workflowIdOf(ref);
-      const about = opened && aboutOf(opened, context.config);
-      queued.set(workflowId, { ref, step: queued.has(workflowId) ? undefined : step, about });
+      queued.set(workflowId, { ref, step: queued.has(workflowId) ? undefined : step, opened });
       if (active < MAX_CONCURRENT_WAKES) void drain();
     },
-    wakeNow,
     isBacklogged: () => queued.size > BACKLOG,
 
     stoppedSince: (sinceMs) =>

@@ -9,7 +9,6 @@ import { messageOf } from '../schemas/problems.js';
 import { watchChanges } from '../wakeups/changes.js';
 import { watchFeeds } from '../wakeups/feeds.js';
 import { markApiUp } from '../wakeups/leases.js';
-import { watchReadiness } from '../wakeups/pickups.js';
 import { keepSchedules, startReconciliation } from '../wakeups/schedules.js';
 import { runSweep } from '../wakeups/sweep.js';
 import { createWaker } from '../wakeups/waker.js';
@@ -42,7 +41,6 @@ export async function startApi(config: Config): Promise<RunningRole> {
     awaitFeed: watchFeeds(base.ledger, stopping.signal),
     awaitChange: watchChanges(base.ledger, stopping.signal),
     wake: waker.wake,
-    hasPickup: watchReadiness(base.ledger, stopping.signal),
     startReconciliation: (order) => startReconciliation(base, client, order),
   };
   const backend = tracedBackend(createBackend(context), base.ledger.id, base.monitor.traces);

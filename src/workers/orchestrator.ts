@@ -1,14 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
-import type { Client } from '@temporalio/client';
 import type { NativeConnection } from '@temporalio/worker';
 import { boxedSends } from '../activities/boxed-sends.js';
 import { connections } from '../activities/connections.js';
-import { beginCall, orchestratorActivities } from '../activities/orchestrator.js';
+import { orchestratorActivities } from '../activities/orchestrator.js';
 import type { Config } from '../model/config.js';
-import { workflowIdOf, type Ref } from '../model/principal.js';
-import type { AttributeName, OrchestratorActivities, RunSettings, View } from '../model/view.js';
-import { pickUpCalls } from '../wakeups/pickups.js';
-import { createWaker, type Waker } from '../wakeups/waker.js';
+import type { AttributeName, OrchestratorActivities, RunSettings } from '../model/view.js';
 import { workflowBundle } from './bundle.js';
 import { openContext, type RoleContext, type RunningRole } from './context.js';
 import { registerTools, withTools } from './declared-tools.js';
@@ -37,8 +33,6 @@ export interface Orchestrator {
   context: RoleContext;
   /** With no connection to ask, runs get no search attributes. */
   activities: (connection: NativeConnection | undefined, namespace: string) => Promise<OrchestratorActivities>;
-  /** For Surety's own worker only, since a team's may be versioned, which an eager start disregards. */
-  pickUpCalls: (client: Client, stopping: AbortSignal) => Promise<void>;
   close: () => Promise<void>;
 }
 
@@ -48,24 +42,13 @@ export async function openOrchestrator(written: Config): Promise<Orchestrator> {
   const context = await openContext('orchestrator', config);
   await registerTools(context, config.compiled);
   const writers = connections(config, (connector) => connector.writer());
-  let waker: Waker | undefined;
-  const sends = boxedSends(context, writers, (ref) => waker?.wakeNow({ ref }));
+  const sends = boxedSends(context, writers);
   return {
     context,
     async activities(connection, namespace) {
       const attributes = connection && (await watchAttributes(connection.workflowService, namespace, context.logger));
       const settings = (): RunSettings => runSettings(config, attributes?.() ?? []);
       return guardedOrchestrator(context, orchestratorActivities(context, writers, settings, alive, sends));
-    },
-    async pickUpCalls(client, stopping) {
-      function begin(ref: Ref): Promise<View | undefined> {
-        const work = (): Promise<View | undefined> => beginCall(context, sends, workflowIdOf(ref));
-        const traced = { ledger: context.ledger.id, ...ref };
-        return context.monitor.traces?.span('workflow adopt', traced, work, () => ({})) ?? work();
-      }
-      waker = createWaker(context, client, { eager: true });
-      await pickUpCalls(context, waker, begin, stopping);
-      waker = undefined;
     },
     async close() {
       await sends.drain();
@@ -80,7 +63,7 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
   setFlagsFromString('--heap-growing-percent=50');
   // This reaches only the workflow's thread, which starts later. Its garbage dies young, so it needs little room for it.
   setFlagsFromString('--max-semi-space-size=2');
-  const { context, activities, pickUpCalls, close } = await openOrchestrator(config);
+  const { context, activities, close } = await openOrchestrator(config);
   const interceptors = { activity: activitySpans('workflow', context.ledger.id, context.monitor.traces) };
   return startWorker('orchestrator', config, context, {
     options: async (connection, namespace) => ({
@@ -91,7 +74,6 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
       // Otherwise a killed orchestrator delays each of its runs by ten seconds.
       stickyQueueScheduleToStartTimeout: '1s',
     }),
-    beside: pickUpCalls,
     close,
   });
 }

@@ -2,7 +2,6 @@
 import { hostname } from 'node:os';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import type { Config, Role } from '../model/config.js';
-import { queueBeside } from '../model/view.js';
 import { resolveEnv } from '../schemas/env.js';
 import { InputError, messageOf } from '../schemas/problems.js';
 
@@ -37,5 +36,5 @@ export function temporalTarget(config: Config, role: Role): TemporalTarget {
 }
 
 export function queueOf(config: Config, role: Exclude<Role, 'api'>): string {
-  return role === 'orchestrator' ? config.temporal.taskQueue : queueBeside(config.temporal.taskQueue, role);
+  return role === 'orchestrator' ? config.temporal.taskQueue : `${config.temporal.taskQueue}-${role}`;
 }

@@ -1,5 +1,4 @@
 /** What the three roles that poll a task queue have in common. */
-import { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { activitySlots } from '../activities/throttle.js';
@@ -15,8 +14,6 @@ interface WorkerSetup {
     connection: NativeConnection,
     namespace: string,
   ) => Partial<WorkerOptions> | Promise<Partial<WorkerOptions>>;
-  /** Goes on beside the worker, with its connection. */
-  beside?: (client: Client, stopping: AbortSignal) => Promise<void>;
   close: () => Promise<void>;
 }
 
@@ -53,15 +50,12 @@ export async function startWorker(
   });
   // A worker that fails ends the process as an unhandled rejection, and its supervisor starts it again.
   const running = worker.run();
-  const stopping = new AbortController();
-  const beside = setup.beside?.(new Client({ connection, namespace, identity }), stopping.signal);
   monitor.serving = true;
   return {
     async stop() {
       monitor.serving = false;
-      stopping.abort();
       worker.shutdown();
-      await Promise.all([running, beside]);
+      await running;
       await connection.close();
       await setup.close();
     },

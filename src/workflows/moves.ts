@@ -80,16 +80,9 @@ function beginsLocally({ isMakingOne, view }: Run, { boxed }: RunSettings): bool
   return boxed === true && isMakingOne && fitsBox(view);
 }
 
-export function verifier(taskQueue: string, summary: string, options?: ActivityOptions): VerifierActivities {
-  return proxyActivities<VerifierActivities>({ ...OUTSIDE, taskQueue, summary, ...options });
-}
-
 async function verify(id: string, { target, summary }: Move, settings: RunSettings): Promise<View> {
-  const signed = await verifier(settings.verifierQueue, summary).verify(id, target);
-  return recordVerdict(id, signed);
-}
-
-export function recordVerdict(id: string, signed: unknown): Promise<View> {
+  const verifier = proxyActivities<VerifierActivities>({ ...OUTSIDE, taskQueue: settings.verifierQueue, summary });
+  const signed = await verifier.verify(id, target);
   return local('Record the verdict').recordVerdict(id, signed);
 }
 

@@ -28,16 +28,14 @@ import {
   RENEGOTIATE_SIGNAL,
   STATUS_QUERY,
   WAKE_SIGNAL,
-  type OrchestratorActivities,
   type RunSettings,
   type StartInput,
   type Summary,
   type View,
 } from '../model/view.js';
-import { isLocal, Run, summaryOf, type Mail, type Task } from '../policies/planning/run.js';
+import { isLocal, Run, type Mail, type Task } from '../policies/planning/run.js';
 import { createDisplay } from './display.js';
-import { isFirstLook, lookFirst, type LookOut } from './first-look.js';
-import { local, perform, recordVerdict } from './moves.js';
+import { local, perform } from './moves.js';
 
 const REPEAT_POLL_MS = 5000;
 
@@ -46,8 +44,7 @@ const REPEAT_POLL_MS = 5000;
  * happens next, and when: the sentinel's watch, succession, the gate and verification, side by side as each comes due.
  * With no `input` it adopts the obligation that the ledger has under its id.
  */
-export function obligation(input?: StartInput): Promise<Summary>;
-export async function obligation(input?: StartInput, _about?: unknown, look?: unknown): Promise<Summary> {
+export async function obligation(input?: StartInput): Promise<Summary> {
   const mail = listen();
   const root = CancellationScope.current();
   // A cancellation is news for the ledger. The run goes on until the obligation has really ended.
@@ -57,7 +54,7 @@ export async function obligation(input?: StartInput, _about?: unknown, look?: un
       if (patched('cancel-the-obligation')) mail.cancelled = true;
       else scope.cancel();
     });
-    return scope.run(() => keep(input, look, mail, () => root.consideredCancelled));
+    return scope.run(() => keep(input, mail, () => root.consideredCancelled));
   });
   if (root.consideredCancelled && summary.status === 'CANCELLED')
     throw new CancelledFailure('The obligation is cancelled.');
@@ -70,26 +67,21 @@ setWorkflowOptions(
   obligation,
 );
 
-async function keep(input: unknown, look: unknown, mail: Mail, wasCancelled: () => boolean): Promise<Summary> {
+async function keep(input: unknown, mail: Mail, wasCancelled: () => boolean): Promise<Summary> {
   const { workflowId: id, runId, taskTimeoutMs } = workflowInfo();
-  function adopt(verdict?: unknown): ReturnType<OrchestratorActivities['adopt']> {
-    // Adoption reads the ledger, which is all that the wake-ups so far ask for.
-    mail.woken = false;
-    // News comes only with the next workflow task, which a local activity puts off until this one has nearly timed out.
-    const sendByMs = wasCancelled() ? 0 : Date.now() + taskTimeoutMs / 2;
-    return local('Adopt the obligation').adopt(id, bounded(input, MAX_BODY_BYTES), { runId, sendByMs, verdict });
-  }
-  // In a rolling upgrade, the first task may have gone to an orchestrator that knows of no such look.
-  const first = input === null && isFirstLook(look) && patched('look-first') ? lookFirst(id, look, mail) : undefined;
-  const adoption = first?.then(({ verdict }) => adopt(verdict)) ?? adopt();
-  const show = answerUpdates(id, adoption, first && mail);
+  // Adoption reads the ledger, which is all that the wake-ups so far ask for.
+  mail.woken = false;
+  // News comes only with the next workflow task, which a local activity puts off until this one has nearly timed out.
+  const sendByMs = wasCancelled() ? 0 : Date.now() + taskTimeoutMs / 2;
+  const adoption = local('Adopt the obligation').adopt(id, bounded(input, MAX_BODY_BYTES), { runId, sendByMs });
+  const show = answerUpdates(id, adoption);
   const adopted = await adoption;
   if ('earlier' in adopted) return follow(adopted.earlier, input, wasCancelled);
   if (!adopted.ok) throw ApplicationFailure.nonRetryable(adopted.message, adopted.code);
 
   const { view, settings } = adopted.value;
   const run = (show.run = new Run(view, mail));
-  const startDue = createStarter(id, run, settings, first && (await first).out);
+  const startDue = createStarter(id, run, settings);
   const timer = new Timer();
   const display = createDisplay(settings);
   setHandler(defineQuery<Summary>(STATUS_QUERY), () => summaryOf(run.view));
@@ -115,7 +107,7 @@ async function keep(input: unknown, look: unknown, mail: Mail, wasCancelled: () 
   }
 }
 
-/** The workflow ignores its second argument. The Web UI's first tab shows it. */
+/** The workflow takes no second argument. The Web UI's first tab shows it. */
 function goOn({ kind, title, url }: View): Promise<never> {
   return continueAsNew(null, { kind, title, url });
 }
@@ -128,12 +120,10 @@ async function follow(earlier: View, input: unknown, wasCancelled: () => boolean
 }
 
 /** The Update `renegotiate` is the signal of that name, but its sender hears of a refusal. */
-function answerUpdates(id: string, adoption: Promise<unknown>, waitingMail?: Mail): { run?: Run } {
+function answerUpdates(id: string, adoption: Promise<unknown>): { run?: Run } {
   const show: { run?: Run } = {};
   setHandler(defineUpdate<Summary, [unknown]>(RENEGOTIATE_SIGNAL), (proposal) =>
     CancellationScope.nonCancellable(async () => {
-      // A run that began with a look reads the ledger only once it has news.
-      if (waitingMail && !show.run) waitingMail.woken = true;
       await adoption;
       const { refused, ...view } = await local('Record a proposal').propose(id, bounded(proposal, MAX_SIGNAL_BYTES));
       show.run?.show(view);
@@ -144,7 +134,7 @@ function answerUpdates(id: string, adoption: Promise<unknown>, waitingMail?: Mai
   return show;
 }
 
-function createStarter(id: string, run: Run, settings: RunSettings, out?: LookOut): () => void {
+function createStarter(id: string, run: Run, settings: RunSettings): () => void {
   let bug: unknown;
   let row = { historyLength: 0, tasks: 0 };
   /** Local tasks that follow one another report in one message to Temporal, whose size is limited. */
@@ -153,10 +143,10 @@ function createStarter(id: string, run: Run, settings: RunSettings, out?: LookOu
     row = { historyLength, tasks: historyLength === row.historyLength ? row.tasks + 1 : 1 };
     return row.tasks > MAX_LOCAL_TASKS_IN_A_ROW && patched('pause-between-local-tasks');
   }
-  async function start(task: Task, make = (): Promise<View> => perform(id, task, run, settings)): Promise<void> {
+  async function start(task: Task): Promise<void> {
     try {
       if (isLocal(task) && isOneTooMany()) await sleep(1);
-      run.show(await make());
+      run.show(await perform(id, task, run, settings));
     } catch (error) {
       // Anyone who reaches the namespace can fail an activity.
       if (error instanceof TemporalFailure) log.warn('A move failed and will be made again.');
@@ -164,7 +154,6 @@ function createStarter(id: string, run: Run, settings: RunSettings, out?: LookOu
     }
     run.end(task, Date.now());
   }
-  if (out) void start(run.begin(out.move), async () => recordVerdict(id, await out.verdict));
   return () => {
     if (bug !== undefined) throw new Error('A move failed in the workflow itself.', { cause: bug });
     for (const task of run.turn(Date.now())) void start(task);
@@ -232,4 +221,9 @@ function isNearLimit(): boolean {
   return (
     (historyLength > MAX_BUSY_HISTORY_EVENTS || historySize > MAX_BUSY_HISTORY_BYTES) && patched('new-run-while-busy')
   );
+}
+
+function summaryOf({ seq, agenda, ...summary }: View & { refused?: unknown }): Summary {
+  delete summary.refused;
+  return summary;
 }

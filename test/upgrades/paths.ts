@@ -34,15 +34,7 @@ const EVENTS = [
   'workflowExecutionCanceled',
 ];
 
-const PATHS = [
-  ...ACTIVITIES,
-  ...EVENTS,
-  'signal wake',
-  'signal renegotiate',
-  'first look',
-  'first look out',
-  'still open',
-];
+const PATHS = [...ACTIVITIES, ...EVENTS, 'signal wake', 'signal renegotiate', 'still open'];
 
 type HistoryJson = { events: Record<string, any>[] }; // eslint-disable-line @typescript-eslint/no-explicit-any
 
@@ -54,12 +46,6 @@ function pathsOf({ events }: HistoryJson): string[] {
     if (marker) return JSON.parse(Buffer.from(marker, 'base64').toString()).activity_type;
     return signal ? `signal ${signal}` : (event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
   });
-  const [first, second] = types.filter(
-    (type, index) =>
-      /^activityTask(Scheduled|Completed)/.test(type) || events[index].markerRecordedEventAttributes?.details.data,
-  );
-  if (first?.startsWith('activityTask') && names[0] === 'verify')
-    names.push(second?.startsWith('marker') ? 'first look out' : 'first look');
   const closed = /^workflowExecution(Completed|ContinuedAsNew|Failed|Canceled)/.test(types.at(-1));
   return [...types.map((type) => type.replace('EventAttributes', '')), ...names, ...(closed ? [] : ['still open'])];
 }

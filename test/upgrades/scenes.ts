@@ -143,19 +143,6 @@ async function reconcile({ stack, provider, temporal }: Stage) {
   await stack.until(async () => (await temporal.workflow.count(told)).count === 1);
 }
 
-/** The verifier is away, so the call's run reads the ledger while its first look is still out. */
-async function lookLate({ stack, temporal }: Stage) {
-  await stack.processes.stop('verifier');
-  const { id } = await stack.call('callTool', {
-    name: 'part',
-    input: { job: 'late', part: 'only', amount: 1 },
-    wait: '0s',
-  });
-  await stack.until(async () => (await temporal.workflow.count(`WorkflowId = '${id}' AND SuretyKind = 'part'`)).count);
-  await stack.processes.start('verifier');
-  await temporal.workflow.getHandle(id).result();
-}
-
 /** Plays the scenes that are `wanted`, and ends with the orchestrator killed between a write and its reply. */
 export async function playScenes(stack: Stack, provider: Provider, wanted: (id: string) => boolean) {
   const stage = await setStage(stack, provider);
@@ -166,7 +153,6 @@ export async function playScenes(stack: Stack, provider: Provider, wanted: (id: 
   await play(ALONE);
   await play(RECOVERED);
   if (wanted('reconciled')) await reconcile(stage);
-  if (wanted('late')) await lookLate(stage);
   await play({ ...ENDED, ...OPEN });
   const ended = chosen({ ...ALONE, ...RECOVERED, ...ENDED });
   await Promise.all(ended.map((id) => stage.temporal.workflow.getHandle(id).result().catch(String)));

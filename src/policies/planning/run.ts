@@ -3,7 +3,7 @@
  * Nothing here is needed to carry on: a new run rebuilds it all from the ledger.
  */
 import { MAX_SWEEP_BACKOFF_MS, MIN_BACKOFF_MS } from '../../model/limits.js';
-import type { FirstLook, Move, MoveName, Summary, View } from '../../model/view.js';
+import type { Move, View } from '../../model/view.js';
 
 export type TimedMove = Move & { atMs: number };
 
@@ -15,11 +15,6 @@ export interface Mail {
   proposals: unknown[];
   /** Someone has asked Temporal to cancel the run. */
   cancelled?: boolean;
-}
-
-/** Whether there is anything to read. Acts need no reading. */
-export function hasMail({ woken, cancelled, proposals }: Mail): boolean {
-  return woken || cancelled === true || proposals.length > 0;
 }
 
 /** What a run starts: a move, or the reading of its mail. */
@@ -48,26 +43,15 @@ export function moveKey({ name, target }: Move): string {
   return `${name} ${target}`;
 }
 
-/** A move of this name, where nothing else is due. */
-export function onlyMove(name: MoveName, agenda: readonly Move[], nowMs: number): Move | undefined {
+/** The step to execute, where nothing else is due. */
+export function onlyExecution(agenda: readonly Move[], nowMs: number): string | undefined {
   const [first, ...others] = agenda.filter(({ atMs }) => (atMs ?? 0) <= nowMs);
-  return first?.name === name && others.length === 0 ? first : undefined;
+  return first?.name === 'execute' && others.length === 0 ? first.target : undefined;
 }
 
 /** Each local activity reports a whole view in the same message, so a send begins in one only while the view is small. */
 export function fitsBox({ blockers }: View): boolean {
   return blockers.length === 0;
-}
-
-export function summaryOf({ seq, agenda, ...summary }: View & { refused?: unknown }): Summary {
-  delete summary.refused;
-  return summary;
-}
-
-/** For a run that has yet to start, where a look is all that is due and there is no blocker to show. */
-export function firstLookOf(view: View, nowMs: number): FirstLook | undefined {
-  const look = view.blockers.length === 0 ? onlyMove('verify', view.agenda, nowMs) : undefined;
-  return look && { target: look.target, summary: look.summary, status: summaryOf(view) };
 }
 
 export class Run {
@@ -86,7 +70,7 @@ export class Run {
 
   /** Whether another turn could start something, though no more time has passed. */
   get hasNews(): boolean {
-    return this.changed || (this.mail.acts.length > 0 && !this.mail.cancelled) || (!this.reading && hasMail(this.mail));
+    return this.changed || (this.mail.acts.length > 0 && !this.mail.cancelled) || (!this.reading && this.hasMail);
   }
 
   /** A local task is about to replace the view, so timers and the display wait for it. */
@@ -96,7 +80,7 @@ export class Run {
 
   /** Whether nothing that only this run knows of is still to reach the ledger. */
   get isCaughtUp(): boolean {
-    return this.isCurrent && !hasMail(this.mail);
+    return this.isCurrent && !this.hasMail;
   }
 
   get isMakingOne(): boolean {
@@ -111,6 +95,10 @@ export class Run {
   get isOver(): boolean {
     const { status, agenda } = this.view;
     return status !== 'OPEN' && agenda.length === 0 && this.isCurrent && this.mail.proposals.length === 0;
+  }
+
+  private get hasMail(): boolean {
+    return this.mail.woken || this.mail.cancelled === true || this.mail.proposals.length > 0;
   }
 
   /** Begins what is due, each task as it is taken. The caller does them side by side, and tells `show` and `end`. */
@@ -133,7 +121,7 @@ export class Run {
 
   *readMail(): Generator<Task> {
     const { mail } = this;
-    if (this.reading || !hasMail(this.mail)) return;
+    if (this.reading || !this.hasMail) return;
     if (mail.woken) this.wakes += 1;
     mail.woken = false;
     this.reading = true;

@@ -88,19 +88,6 @@ test('a crowd of slow sends leaves the worker slots for other runs', async () =>
   expect(world.provider.count('transfers')).toBe(ids.length);
 });
 
-test('a send whose run has yet to start takes no room from those that hold a workflow task', async () => {
-  const { world, agent } = await startPayment();
-  const ids = Array.from({ length: MAX_OPEN_BOXES + 1 }, (_, index) => `crowd-${index}`);
-  for (const id of ids) {
-    await world.start(id, 'payment', { amount: 5 });
-    await agent.act(id, 'pay');
-  }
-  const sends = boxedSends(world.contexts.orchestrator, world.writers);
-  expect(await withTimersStopped(() => Promise.all(ids.map((id) => sends.begin(id, 'pay', false))))).not.toContain(
-    null,
-  );
-});
-
 test('a send that fails in its box is left to the regular activity', async () => {
   const { world, sends } = await acted();
   expect(await sends.begin('missing', 'pay')).toBeNull();
