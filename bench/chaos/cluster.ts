@@ -60,11 +60,11 @@ function definitionOf(payment: Sort) {
   const agent = { capabilities: ['pay'], maxSuccessions: 100 };
   const input = { amount: 'integer', fenceFirst: 'boolean' };
   const tool = payment.called && {
-    ...{ tool: true, description: 'Pay.', once: ['order'] },
-    ...{
-      agent: { capabilities: ['pay'] },
-      input: { order: 'string', amount: { type: 'integer', min: 1, max: 100_000 } },
-    },
+    tool: true,
+    description: 'Pay.',
+    once: ['order'],
+    agent: { capabilities: ['pay'] },
+    input: { order: 'string', amount: { type: 'integer', min: 1, max: 100_000 } },
   };
   return { surety: 1, kind: kindOf(payment), input, deadline: '1d', agent, steps: [step], ...tool };
 }

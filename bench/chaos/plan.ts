@@ -85,12 +85,17 @@ export function planFaults(seed: number, { faults: count, actions = ACTIONS }: S
 
 export function planPayments(seed: number, count: number): Payment[] {
   const random = seeded(`payments ${seed}`);
-  return Array.from({ length: count }, (_, index) => ({
-    id: `pay-${String(index).padStart(4, '0')}`,
-    provider: PROVIDERS[index % PROVIDERS.length],
-    checked: index % CHECKED_EVERY === 0,
-    fenceFirst: index % FENCED_EVERY === 1,
-    called: index % CALLED_EVERY === 2 && index % CHECKED_EVERY !== 0 && index % FENCED_EVERY !== 1,
-    amount: random.between(1, 100_000),
-  }));
+  return Array.from({ length: count }, (_, index) => {
+    const checked = index % CHECKED_EVERY === 0;
+    const fenceFirst = index % FENCED_EVERY === 1;
+    return {
+      id: `pay-${String(index).padStart(4, '0')}`,
+      provider: PROVIDERS[index % PROVIDERS.length],
+      checked,
+      fenceFirst,
+      // A candidate and a fence both need an agent.
+      called: index % CALLED_EVERY === 2 && !checked && !fenceFirst,
+      amount: random.between(1, 100_000),
+    };
+  });
 }
