@@ -21,6 +21,7 @@ x-temporal: &temporal
   TEMPORAL_ADDRESS: ${TEMPORAL_ADDRESS:?Name the Temporal cluster as host:port}
   TEMPORAL_NAMESPACE: ${TEMPORAL_NAMESPACE:-default}
   # Each of these is passed on only if it is set.
+  SURETY_TEMPORAL_HTTP_ADDRESS:
   TEMPORAL_API_KEY:
   TEMPORAL_TLS:
   TEMPORAL_TLS_SERVER_NAME:

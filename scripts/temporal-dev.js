@@ -12,7 +12,9 @@ async function serve() {
   const server = await launchTemporal({ cli: await findTemporalCli(), stateDir: resolve('.surety'), ...ports });
   await server.ready;
   const stopped = stopRequested();
-  console.log(`Temporal  ${LOOPBACK}:${ports.port}\nWeb UI    http://${LOOPBACK}:${ports.uiPort}\nCtrl-C stops it.`);
+  console.log(
+    `Temporal  ${LOOPBACK}:${ports.port}\nHTTP API  ${LOOPBACK}:${ports.httpPort}\nWeb UI    http://${LOOPBACK}:${ports.uiPort}\nCtrl-C stops it.`,
+  );
   const ending = await Promise.race([server.exited, stopped]);
   if (ending !== undefined) throw new Error(`Temporal stopped (${ending}). See .surety/logs/temporal.log.`);
   await server.stop();

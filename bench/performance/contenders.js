@@ -26,7 +26,7 @@ export async function startSurety(rig, { name = 'Surety', taskQueue = 'surety', 
   const config = loadConfig(dir);
   ensureKeys(config);
   const [token, apiPort] = [await issueOperatorToken(config, 'operator'), await freePort()];
-  const env = withDevTemporal({ ...process.env, ...variables }, rig.address, config.stateDir);
+  const env = { ...withDevTemporal(process.env, rig.ports, config.stateDir), ...variables };
   const roles = {};
   await Promise.all(
     rolesFor(config).map(
@@ -79,6 +79,12 @@ export async function startSurety(rig, { name = 'Surety', taskQueue = 'surety', 
 export async function startSuretyOnPostgres(rig, options) {
   const ledger = { url: await (await rig.postgres()).createDatabase('ledger') };
   return startSurety(rig, { name: 'Surety on PostgreSQL', taskQueue: 'postgres', ledger, ...options });
+}
+
+/** As on a cluster whose HTTP port cannot be used. */
+export function startSuretyWithoutHttp(rig) {
+  const variables = { SURETY_TEMPORAL_HTTP_ADDRESS: '' };
+  return startSurety(rig, { name: 'Surety without the HTTP port', taskQueue: 'grpc', variables });
 }
 
 /** Its agent costs nothing: it signals as soon as the workflow waits. */

@@ -45,9 +45,9 @@ export async function withRig(work) {
   }
 
   try {
-    const port = await freePort();
-    const server = await own(await launchTemporal({ cli: await findTemporalCli(), stateDir: dir, port }));
-    const address = `127.0.0.1:${port}`;
+    const ports = { port: await freePort(), httpPort: await freePort() };
+    const server = await own(await launchTemporal({ cli: await findTemporalCli(), stateDir: dir, ...ports }));
+    const address = `127.0.0.1:${ports.port}`;
     const connection = await Connection.connect({ address });
     defer(() => connection.close());
     const { message: provider } = await forkScript('provider.js', [join(dir, 'provider.db')]);
@@ -57,6 +57,7 @@ export async function withRig(work) {
     return await work({
       dir,
       address,
+      ports,
       provider,
       temporal,
       server,

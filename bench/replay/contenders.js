@@ -53,8 +53,8 @@ function surety() {
 async function temporal() {
   const telemetryOptions = { logging: { filter: { core: 'ERROR', other: 'ERROR' } } };
   Runtime.install({ logger: new DefaultLogger('ERROR'), telemetryOptions, shutdownSignals: [] });
-  const [stateDir, { port }] = [mkdtempSync(join(tmpdir(), 'surety-replay-')), await temporalPorts(true)];
-  const server = await launchTemporal({ cli: await findTemporalCli(), stateDir, port, namespace: 'default' });
+  const [stateDir, { port, httpPort }] = [mkdtempSync(join(tmpdir(), 'surety-replay-')), await temporalPorts(true)];
+  const server = await launchTemporal({ cli: await findTemporalCli(), stateDir, port, httpPort, namespace: 'default' });
   await server.ready;
   const address = `127.0.0.1:${port}`;
   const [native, connection] = await Promise.all([

@@ -1,17 +1,19 @@
 /**
  * A send begins in a local activity, which saves two trips through Temporal but holds back the run's timers and signals.
  * So that activity waits only for a moment. A slower send goes on in this process, and a regular activity waits for it.
+ * Where the verifier can be asked from here, its first look counts as the end of the send.
  */
 import type { Context } from '../calls/context.js';
 import { nudgeOne } from '../ledger/obligations.js';
 import type { Writer } from '../model/connector.js';
 import { byId } from '../model/json.js';
 import { MAX_BOXED_AGE_MS, MAX_OPEN_BOXES, SEND_BOX_MS } from '../model/limits.js';
-import type { Move, View } from '../model/view.js';
-import { onlyExecution } from '../policies/planning/run.js';
+import type { Move, VerifierActivities, View } from '../model/view.js';
+import { onlyDue } from '../policies/planning/run.js';
 import type { Connections } from './connections.js';
 import { execute } from './execution.js';
 import { obligationOf, peek } from './move.js';
+import { recordVerdict } from './verdicts.js';
 
 export interface BoxedSends {
   /** `null`: it is left to `finish`, as when it goes on or has failed. */
@@ -29,7 +31,9 @@ interface Sending {
   awaited: boolean;
 }
 
-export function boxedSends(context: Context, writers: Connections<Writer>): BoxedSends {
+type Ask = VerifierActivities['verify'];
+
+export function boxedSends(context: Context, writers: Connections<Writer>, ask?: Ask): BoxedSends {
   const sending = new Map<string, Sending>();
   let openBoxes = 0;
   const tails = new Set<Promise<void>>();
@@ -52,7 +56,10 @@ export function boxedSends(context: Context, writers: Connections<Writer>): Boxe
       if (overdue.get((connector = name))) box.abort();
       return writers.open(name, tenant);
     };
-    const send = { view: executeIfFresh(context, { ...writers, open }, workflowId, stepId), awaited: true };
+    const view = executeIfFresh(context, { ...writers, open }, workflowId, stepId).then((sent) =>
+      sent && ask ? withFirstLook(context, ask, workflowId, stepId, sent) : sent,
+    );
+    const send = { view, awaited: true };
     sending.set(key, send);
 
     async function tidyUp(): Promise<void> {
@@ -71,7 +78,7 @@ export function boxedSends(context: Context, writers: Connections<Writer>): Boxe
 
     const answer = new Promise<View | null>((resolve) => {
       // The regular activity tries again, and its failures are counted.
-      send.view.then((view) => view && answerOf(view, stepId, context.now())).then(resolve, () => resolve(null));
+      view.then((ended) => ended && answerOf(ended, stepId, context.now())).then(resolve, () => resolve(null));
       box.signal.addEventListener('abort', () => {
         send.awaited = false;
         resolve(null);
@@ -107,9 +114,27 @@ async function executeIfFresh(
   return execute(context, writers, workflowId, stepId, seen);
 }
 
-/** After a step with no contract the next one is due at once, and box after box would let no timer or signal in. */
+/** A look that fails here is still on the agenda, and its activity's failures are counted. */
+async function withFirstLook(
+  context: Context,
+  ask: Ask,
+  workflowId: string,
+  stepId: string,
+  sent: View,
+): Promise<View> {
+  if (onlyDue('verify', sent.agenda, context.now()) !== stepId) return sent;
+  const signed = await ask(workflowId, stepId);
+  const view = signed === null ? undefined : await recordVerdict(context, workflowId, signed).catch(() => undefined);
+  if (!view) return sent;
+  // A further send of the step gets a later time than this one had, or the run would take it for a move that got nowhere.
+  const isAgain = ({ name, target, atMs }: Move): boolean => name === 'execute' && target === stepId && atMs !== null;
+  const later = (move: Move): Move => ({ ...move, atMs: Math.max(move.atMs ?? 0, context.now()) });
+  return { ...view, agenda: view.agenda.map((move) => (isAgain(move) ? later(move) : move)) };
+}
+
+/** The next step may be due at once, and box after box would let no timer or signal in. */
 function answerOf(view: View, stepId: string, nowMs: number): View | null {
-  const next = onlyExecution(view.agenda, nowMs);
+  const next = onlyDue('execute', view.agenda, nowMs);
   return next !== undefined && next !== stepId ? null : withLookDue(view, nowMs);
 }
 

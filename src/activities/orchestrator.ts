@@ -1,7 +1,7 @@
 import type { Context } from '../calls/context.js';
 import type { Writer } from '../model/connector.js';
 import type { OrchestratorActivities, RunSettings } from '../model/view.js';
-import { fitsBox, onlyExecution } from '../policies/planning/run.js';
+import { fitsBox, onlyDue } from '../policies/planning/run.js';
 import { adopt, cancel, propose, settleNow } from './adoption.js';
 import { boxedSends } from './boxed-sends.js';
 import { orderCheck, prepare, recordCheck, recordStall } from './checks.js';
@@ -28,7 +28,7 @@ export function orchestratorActivities(
       if (!adopted.ok) return adopted;
       // A tool call's send is mostly due at once, and beginning it here saves a turn of the workflow.
       const [view, nowMs] = [adopted.value, context.now()];
-      const step = nowMs < (run?.sendByMs ?? 0) && fitsBox(view) ? onlyExecution(view.agenda, nowMs) : undefined;
+      const step = nowMs < (run?.sendByMs ?? 0) && fitsBox(view) ? onlyDue('execute', view.agenda, nowMs) : undefined;
       const sent = step === undefined ? null : await sends.begin(id, step);
       return { ok: true, value: { view: sent ?? view, settings: settings() } };
     },

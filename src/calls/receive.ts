@@ -9,7 +9,7 @@ import type { Decision } from '../model/events.js';
 import { found } from '../model/json.js';
 import type { Principal } from '../model/principal.js';
 import { fenceRefusal, noSuchObligation, recordRefusal, type Sender } from '../policies/callers.js';
-import { onlyExecution } from '../policies/planning/run.js';
+import { onlyDue } from '../policies/planning/run.js';
 import { oversees } from '../policies/sight.js';
 import { describeDeleted } from '../views/deleted.js';
 import { commit, concernsWorkflow, transaction } from './commit.js';
@@ -64,7 +64,7 @@ async function record<T>(context: ApiContext, message: Message, decide: Decide<T
     await requireRoom(db, log, call, caller);
     if (!outcome.ok && RECORDED.includes(outcome.code)) log.append(recordRefusal(state, caller.name, call, outcome));
     const view = log.added.length > 0 ? await commit(context, db, log, 'signal') : undefined;
-    step = view && call === 'act' ? onlyExecution(view.agenda, nowMs) : undefined;
+    step = view && call === 'act' ? onlyDue('execute', view.agenda, nowMs) : undefined;
     logs.push(log);
     return outcome;
   });

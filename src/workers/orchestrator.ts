@@ -5,6 +5,7 @@ import { connections } from '../activities/connections.js';
 import { orchestratorActivities } from '../activities/orchestrator.js';
 import type { Config } from '../model/config.js';
 import type { AttributeName, OrchestratorActivities, RunSettings } from '../model/view.js';
+import { asking } from './asking.js';
 import { workflowBundle } from './bundle.js';
 import { openContext, type RoleContext, type RunningRole } from './context.js';
 import { registerTools, withTools } from './declared-tools.js';
@@ -42,7 +43,7 @@ export async function openOrchestrator(written: Config): Promise<Orchestrator> {
   const context = await openContext('orchestrator', config);
   await registerTools(context, config.compiled);
   const writers = connections(config, (connector) => connector.writer());
-  const sends = boxedSends(context, writers);
+  const sends = boxedSends(context, writers, asking(config, context.logger));
   return {
     context,
     async activities(connection, namespace) {

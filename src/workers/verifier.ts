@@ -1,12 +1,14 @@
 import { connections } from '../activities/connections.js';
 import { reconcile } from '../activities/reconciliation.js';
 import { givenUp } from '../activities/setting-aside.js';
+import { activitySlots } from '../activities/throttle.js';
 import { verify } from '../activities/verification.js';
 import type { Config } from '../model/config.js';
 import type { VerifierActivities } from '../model/view.js';
+import { answering } from './asking.js';
 import { openContext, type RunningRole } from './context.js';
 import { withTools } from './declared-tools.js';
-import { activitySpans } from './monitor/spans.js';
+import { activitySpans, tracedLooks } from './monitor/spans.js';
 import { alive, guarded } from './tries.js';
 import { startWorker } from './worker.js';
 
@@ -25,8 +27,15 @@ export async function startVerifier(written: Config): Promise<RunningRole> {
       ),
   };
   const interceptors = { activity: activitySpans('verifier', context.ledger.id, context.monitor.traces) };
+  const look = tracedLooks((id, step) => verify(context, readers, id, step), context.ledger.id, context.monitor.traces);
+  const nexusServices = answering(look);
   return startWorker('verifier', config, context, {
-    options: () => ({ activities, interceptors }),
+    options: () => ({
+      activities,
+      interceptors,
+      nexusServices,
+      maxConcurrentNexusTaskExecutions: activitySlots(config),
+    }),
     async close() {
       await readers.close();
       await context.close();

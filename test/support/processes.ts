@@ -17,14 +17,15 @@ export async function prepareProcesses(config: Config, variables: NodeJS.Process
   const { stateDir } = config;
   const cli = await findTemporalCli();
   const [port, apiPort, uiPort] = [await freePort(), await freePort(), withUi ? await freePort() : undefined];
+  const ports = { port, httpPort: await freePort(), uiPort };
   const temporalAddress = `${LOOPBACK}:${port}`;
-  const env = { ...withDevTemporal(process.env, temporalAddress, stateDir), ...variables };
+  const env = { ...withDevTemporal(process.env, ports, stateDir), ...variables };
   const children = new Map<ProcessName, Child>();
   const apiPorts = new Map<ProcessName, number>([['api', apiPort]]);
 
   async function launch(name: ProcessName) {
     if (name === 'temporal') {
-      return launchTemporal({ cli, stateDir, port, uiPort, namespace: config.temporal.namespace });
+      return launchTemporal({ cli, stateDir, ...ports, namespace: config.temporal.namespace });
     }
     const role = name.split('#')[0] as Role;
     if (role === 'api' && !apiPorts.has(name)) apiPorts.set(name, await freePort());

@@ -1,6 +1,5 @@
 // Throughput and latency, side by side.
-import { startBare } from '../bare/contender.js';
-import { startBaseline, startSurety, startSuretyOnPostgres } from '../contenders.js';
+import { startBaseline, startSurety, startSuretyOnPostgres, startSuretyWithoutHttp } from '../contenders.js';
 import { startDbos } from '../dbos/contender.js';
 import { tool } from '../job.js';
 import {
@@ -27,7 +26,13 @@ const latencyOf = (rounds) =>
 
 /** `way` is `job` or `tool`. The ledger on PostgreSQL is held against SQLite, and the others against the baseline. */
 async function compare(rig, { rounds, dbos }, way) {
-  const started = [startBaseline, startSurety, startSuretyOnPostgres, startBare, ...(dbos ? [startDbos] : [])];
+  const started = [
+    startBaseline,
+    startSurety,
+    startSuretyOnPostgres,
+    startSuretyWithoutHttp,
+    ...(dbos ? [startDbos] : []),
+  ];
   const contenders = (await Promise.all(started.map((start) => start(rig)))).map((it) => ({ ...it, pay: it[way] }));
   const fresh = await alternate(1, contenders, async (it) => {
     await letTemporalSettle();

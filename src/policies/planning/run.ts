@@ -3,7 +3,7 @@
  * Nothing here is needed to carry on: a new run rebuilds it all from the ledger.
  */
 import { MAX_SWEEP_BACKOFF_MS, MIN_BACKOFF_MS } from '../../model/limits.js';
-import type { Move, View } from '../../model/view.js';
+import type { Move, MoveName, View } from '../../model/view.js';
 
 export type TimedMove = Move & { atMs: number };
 
@@ -43,10 +43,10 @@ export function moveKey({ name, target }: Move): string {
   return `${name} ${target}`;
 }
 
-/** The step to execute, where nothing else is due. */
-export function onlyExecution(agenda: readonly Move[], nowMs: number): string | undefined {
+/** The target of the move of that name, where nothing else is due. */
+export function onlyDue(name: MoveName, agenda: readonly Move[], nowMs: number): string | undefined {
   const [first, ...others] = agenda.filter(({ atMs }) => (atMs ?? 0) <= nowMs);
-  return first?.name === 'execute' && others.length === 0 ? first.target : undefined;
+  return first?.name === name && others.length === 0 ? first.target : undefined;
 }
 
 /** Each local activity reports a whole view in the same message, so a send begins in one only while the view is small. */

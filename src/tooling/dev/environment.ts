@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { type Config, type Role, ROLES } from '../../model/config.js';
 import { passThroughOf } from '../../schemas/connector-mcp.js';
 import { variablesIn } from '../../schemas/env.js';
+import { LOOPBACK } from './ports.js';
+import type { TemporalPorts } from './temporal-server.js';
 
 /** The parts of `surety.yaml` that a role resolves. A variable named only elsewhere in the file goes to every role. */
 function sideOf(role: Role, config: Config): unknown[] {
@@ -55,10 +57,15 @@ export function withheldFromAgents(config: Config, env: NodeJS.ProcessEnv): stri
 }
 
 /** Points at a dev server, and away from any cluster that the user's own variables or profile file describe. */
-export function withDevTemporal(env: NodeJS.ProcessEnv, address: string, stateDir: string): NodeJS.ProcessEnv {
+export function withDevTemporal(
+  env: NodeJS.ProcessEnv,
+  { port, httpPort }: TemporalPorts,
+  stateDir: string,
+): NodeJS.ProcessEnv {
   return {
     ...without(env, (name) => name.startsWith('TEMPORAL_')),
-    TEMPORAL_ADDRESS: address,
+    TEMPORAL_ADDRESS: `${LOOPBACK}:${port}`,
+    SURETY_TEMPORAL_HTTP_ADDRESS: `${LOOPBACK}:${httpPort}`,
     TEMPORAL_CONFIG_FILE: join(stateDir, 'temporal.toml'),
   };
 }

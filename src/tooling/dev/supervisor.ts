@@ -102,7 +102,7 @@ class Supervisor {
     const address = `${LOOPBACK}:${ports.port}`;
     const ui = localUrl(LOOPBACK, ports.uiPort);
     return {
-      env: { ...withDevTemporal(process.env, address, stateDir), SURETY_TEMPORAL_UI: ui },
+      env: { ...withDevTemporal(process.env, ports, stateDir), SURETY_TEMPORAL_UI: ui },
       temporal: address,
       ui,
     };

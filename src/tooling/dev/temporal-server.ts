@@ -24,8 +24,9 @@ const DYNAMIC_CONFIG = {
 /** A power cut may lose Temporal's last writes. The ledger, which is the record, keeps full durability. */
 const PRAGMAS = ['journal_mode=WAL', 'synchronous=NORMAL'];
 
-interface TemporalPorts {
+export interface TemporalPorts {
   port: number;
+  httpPort: number;
   /** Absent: no Web UI. */
   uiPort?: number;
 }
@@ -38,9 +39,10 @@ interface TemporalServer extends TemporalPorts {
 }
 
 export async function temporalPorts(freePorts: boolean): Promise<Required<TemporalPorts>> {
-  if (freePorts) return { port: await freePort(), uiPort: await freePort() };
+  if (freePorts) return { port: await freePort(), httpPort: await freePort(), uiPort: await freePort() };
   return {
     port: await requirePort(USUAL_PORT, 'Temporal'),
+    httpPort: await freePort(),
     uiPort: await requirePort(USUAL_UI_PORT, "Temporal's Web UI"),
   };
 }
@@ -60,12 +62,13 @@ export function launchTemporal(server: TemporalServer): Promise<Child> {
   });
 }
 
-function serverArguments({ port, uiPort, namespace }: TemporalServer): string[] {
+function serverArguments({ port, httpPort, uiPort, namespace }: TemporalServer): string[] {
   return [
     'server',
     'start-dev',
     `--ip=${LOOPBACK}`,
     `--port=${port}`,
+    `--http-port=${httpPort}`,
     uiPort === undefined ? '--headless' : `--ui-port=${uiPort}`,
     '--db-filename=temporal.db',
     ...(namespace === undefined ? [] : [`--namespace=${namespace}`]),

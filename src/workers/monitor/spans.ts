@@ -3,6 +3,7 @@ import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import type { Backend } from '../../model/backend.js';
 import { ROUTES } from '../../model/calls.js';
 import { refOf } from '../../model/principal.js';
+import type { VerifierActivities } from '../../model/view.js';
 import type { Traces } from './traces.js';
 
 /** Reads are left out: a client that polls for a month would bury the trace. */
@@ -19,6 +20,18 @@ export function tracedBackend(backend: Backend, ledger: string, traces: Traces |
         'surety.code': outcome.ok ? undefined : outcome.code,
       }));
     },
+  };
+}
+
+type Verify = VerifierActivities['verify'];
+
+/** For the looks that are no activity. */
+export function tracedLooks(verify: Verify, ledger: string, traces: Traces | undefined): Verify {
+  return (id, step) => {
+    const ref = refOf(id);
+    return traces && ref
+      ? traces.span('verifier verify', { ledger, ...ref }, () => verify(id, step))
+      : verify(id, step);
   };
 }
 

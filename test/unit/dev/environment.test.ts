@@ -50,10 +50,17 @@ test('each variable that is unset or empty is named once', () => {
 });
 
 test("the user's own cluster settings never reach roles on the dev server", () => {
-  const own = { PATH: '/bin', TEMPORAL_ADDRESS: 'production', TEMPORAL_API_KEY: 'key', TEMPORAL_NAMESPACE: 'live' };
-  expect(withDevTemporal(own, '127.0.0.1:1', '/state')).toEqual({
+  const own = {
+    PATH: '/bin',
+    TEMPORAL_ADDRESS: 'production',
+    TEMPORAL_API_KEY: 'key',
+    TEMPORAL_NAMESPACE: 'live',
+    SURETY_TEMPORAL_HTTP_ADDRESS: 'production:7243',
+  };
+  expect(withDevTemporal(own, { port: 1, httpPort: 2 }, '/state')).toEqual({
     PATH: '/bin',
     TEMPORAL_ADDRESS: '127.0.0.1:1',
+    SURETY_TEMPORAL_HTTP_ADDRESS: '127.0.0.1:2',
     TEMPORAL_CONFIG_FILE: '/state/temporal.toml',
   });
 });

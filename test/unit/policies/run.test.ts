@@ -2,7 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { MAX_SWEEP_BACKOFF_MS, MIN_BACKOFF_MS } from '../../../src/model/limits.js';
 import type { Move, MoveName, View } from '../../../src/model/view.js';
-import { onlyExecution, Run } from '../../../src/policies/planning/run.js';
+import { onlyDue, Run } from '../../../src/policies/planning/run.js';
 
 const move = (name: MoveName, atMs: number | null = 0): Move => ({ name, target: 'pay', atMs, summary: '' });
 const view = (agenda: Move[], changes: Partial<View> = {}): View => ({
@@ -119,7 +119,7 @@ test.each([
 test('a step goes straight to the gate only where nothing else is due', () => {
   const execute = move('execute');
   const agendas = [[execute, move('verify', 101)], [execute, move('assign', null)], [move('verify')], []];
-  expect(agendas.map((agenda) => onlyExecution(agenda, 100))).toEqual(['pay', undefined, undefined, undefined]);
+  expect(agendas.map((agenda) => onlyDue('execute', agenda, 100))).toEqual(['pay', undefined, undefined, undefined]);
 });
 
 test('a view that comes late does not replace a newer one', () => {

@@ -1,0 +1,97 @@
+/**
+ * Both ends of asking the verifier for the look that follows a send. Temporal's HTTP port passes a Nexus request to the
+ * verifier's task queue and stores nothing, which saves an activity and a workflow task. So nothing may depend on it:
+ * a look that gets no answer stays on the agenda, and the run makes it as an activity.
+ */
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { request as plainRequest, type IncomingMessage } from 'node:http';
+import { request as secureRequest, type RequestOptions } from 'node:https';
+import { json } from 'node:stream/consumers';
+import { operation, service, serviceHandler, type ServiceHandler } from 'nexus-rpc';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import type { Config } from '../model/config.js';
+import { ASK_AGAIN_AFTER_MS, MAX_ASK_MS } from '../model/limits.js';
+import type { VerifierActivities } from '../model/view.js';
+import { InputError, messageOf } from '../schemas/problems.js';
+import { queueOf, temporalTarget, type TemporalPlace } from './temporal.js';
+
+type Verify = VerifierActivities['verify'];
+
+const VARIABLE = 'SURETY_TEMPORAL_HTTP_ADDRESS';
+const SERVICE = service('surety', { verify: operation<unknown, unknown>() });
+const LOOK = z.tuple([z.string(), z.string()]);
+
+function httpAddress(): string | undefined {
+  const address = process.env[VARIABLE] || undefined;
+  if (address === undefined || (/^[^/@\s]+:\d+$/.test(address) && URL.canParse(`http://${address}`))) return address;
+  throw new InputError(`${VARIABLE} must be a host and a port, such as temporal.example.com:7243, with no "http://".`);
+}
+
+/** None unless the address is set, since an older server would refuse the worker's polls. */
+export function answering(verify: Verify): ServiceHandler<typeof SERVICE.operations>[] {
+  return httpAddress() ? [serviceHandler(SERVICE, { verify: (_, look) => verify(...LOOK.parse(look)) })] : [];
+}
+
+/** Resolves to `null` where there is no answer, as the verifier does where there is nothing to look at. */
+export function asking(config: Config, logger: Logger): Verify | undefined {
+  const address = httpAddress();
+  if (address === undefined) return undefined;
+  const { connection, namespace } = temporalTarget(config, 'orchestrator');
+  const place = `namespaces/${encodeURIComponent(namespace)}/task-queues/${encodeURIComponent(queueOf(config, 'verifier'))}`;
+  const url = `${connection.tls ? 'https' : 'http'}://${address}/${place}/nexus-services/${SERVICE.name}/verify`;
+  let restUntilMs = 0;
+  let failing = false;
+  return async (...look) => {
+    if (performance.now() < restUntilMs) return null;
+    try {
+      const answer = await post(url, connection, look);
+      failing = false;
+      return answer;
+    } catch (error) {
+      if (!failing)
+        logger.warn(
+          { error: messageOf(error) },
+          `The verifier did not answer through ${VARIABLE}, so it is asked by an activity, which is slower.`,
+        );
+      failing = true;
+      restUntilMs = performance.now() + ASK_AGAIN_AFTER_MS;
+      return null;
+    }
+  };
+}
+
+/** Temporal guards its HTTP port with the same TLS and the same authorizer as its gRPC port. */
+async function post(url: string, { tls, apiKey, metadata }: Connection, body: unknown): Promise<unknown> {
+  const sent = (tls ? secureRequest : plainRequest)(url, {
+    method: 'POST',
+    headers: {
+      ...Object.fromEntries(Object.entries(metadata ?? {}).map(([name, value]) => [name, String(value)])),
+      ...(typeof apiKey === 'string' && { authorization: `Bearer ${apiKey}` }),
+      'content-type': 'application/json',
+      'nexus-request-id': randomUUID(),
+      'request-timeout': `${String(MAX_ASK_MS)}ms`,
+    },
+    signal: AbortSignal.timeout(MAX_ASK_MS),
+    ...tlsOptions(tls),
+  });
+  // An error after the response has begun reaches the reader of its body.
+  sent.on('error', () => undefined).end(JSON.stringify(body));
+  const [response] = (await once(sent, 'response')) as [IncomingMessage];
+  if (response.statusCode === 200) return json(response);
+  response.resume();
+  throw new Error(`Temporal answered ${String(response.statusCode)}.`);
+}
+
+type Connection = TemporalPlace['connection'];
+
+function tlsOptions(tls: Connection['tls']): RequestOptions {
+  if (!tls || tls === true) return {};
+  const { serverNameOverride: servername, serverRootCACertificate: ca, clientCertPair: pair } = tls;
+  return {
+    servername,
+    ca: ca && Buffer.from(ca),
+    ...(pair && { cert: Buffer.from(pair.crt), key: Buffer.from(pair.key) }),
+  };
+}
