@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { Kysely, sql, type Dialect } from 'kysely';
 import { InputError } from '../schemas/problems.js';
 import { bellBeside, type Bell } from './bell.js';
+import { groupedWrites } from './grouped-writes.js';
 import { LEDGER_VERSION, migrate, versionOf } from './migrations.js';
 import { IN_MEMORY, type Db, type Ledger, type Tables } from './tables.js';
 
@@ -21,7 +22,8 @@ export function isPostgres(url: string): boolean {
 export async function openLedger(url: string, access: 'read' | 'write'): Promise<Ledger> {
   const locks = isPostgres(url);
   const db: Db = { sql: new Kysely<Tables>({ dialect: await dialectFor(url, access === 'read') }), locks };
-  const write = <T>(work: (tx: Db) => Promise<T>): Promise<T> => transact(db, work);
+  const alone = <T>(work: (tx: Db) => Promise<T>): Promise<T> => transact(db, work);
+  const write = locks ? alone : groupedWrites(alone);
   try {
     const version = await versionOf(db);
     if (version > LEDGER_VERSION) {
