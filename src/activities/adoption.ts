@@ -2,6 +2,7 @@
 import { noteTargets, transaction } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
 import { openObligation, type Taken } from '../calls/opening.js';
+import { isListedCall } from '../ledger/calls.js';
 import { loadLog } from '../ledger/log.js';
 import { noteRun } from '../ledger/obligations.js';
 import type { Db } from '../ledger/tables.js';
@@ -43,7 +44,8 @@ export async function adopt(
   const { result } = await transaction(context, async (db, touched): Promise<Outcome<View> | Repeat> => {
     const followed = start.ok && follows !== undefined && (await stillRepeats(context, db, ref, follows, start.value));
     if (followed) return repeatOf(refuse('ALREADY_EXISTS', `It repeats "${follows}".`), followed);
-    const contenders = await lockContenders(db, ref);
+    // No agent holds a call, so its run need not read them all.
+    const contenders = !start.ok && (await isListedCall(db, ref)) ? undefined : await lockContenders(db, ref);
     const opened = start.ok
       ? await openObligation(context, db, { ...ref, ...start.value, by: TEMPORAL_CALLER, signer })
       : undefined;
@@ -64,7 +66,7 @@ export async function adopt(
     touched.push(log);
     settle(log.state, log.nowMs, log.append, { quietly: true });
     // Nearly every run begins with this, and here it saves a turn of the workflow.
-    if (log.state.epoch === 0) grantNext(log.state, contenders, undefined, log.nowMs, log.append);
+    if (contenders && log.state.epoch === 0) grantNext(log.state, contenders, undefined, log.nowMs, log.append);
     // The target is part of a request for approval, which would otherwise be raised without it and then again.
     if (!log.state.targets) noteTargets(context, log);
     const view = await conclude(context, db, log);

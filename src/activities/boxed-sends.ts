@@ -7,7 +7,7 @@ import type { Context } from '../calls/context.js';
 import { nudgeOne } from '../ledger/obligations.js';
 import type { Writer } from '../model/connector.js';
 import { byId } from '../model/json.js';
-import { MAX_BOXED_AGE_MS, MAX_OPEN_BOXES, SEND_BOX_MS } from '../model/limits.js';
+import { MAX_BOXED_AGE_MS, SEND_BOX_MS, SLOTS_WITHOUT_BOX, USUAL_TASK_SLOTS } from '../model/limits.js';
 import type { Move, VerifierActivities, View } from '../model/view.js';
 import { onlyDue } from '../policies/planning/run.js';
 import type { Connections } from './connections.js';
@@ -33,7 +33,11 @@ interface Sending {
 
 type Ask = VerifierActivities['verify'];
 
-export function boxedSends(context: Context, writers: Connections<Writer>, ask?: Ask): BoxedSends {
+export function boxedSends(
+  context: Context,
+  writers: Connections<Writer>,
+  { ask, taskSlots = USUAL_TASK_SLOTS }: { ask?: Ask; taskSlots?: number } = {},
+): BoxedSends {
   const sending = new Map<string, Sending>();
   let openBoxes = 0;
   const tails = new Set<Promise<void>>();
@@ -84,7 +88,7 @@ export function boxedSends(context: Context, writers: Connections<Writer>, ask?:
         resolve(null);
       });
     });
-    if (++openBoxes > MAX_OPEN_BOXES) box.abort();
+    if (++openBoxes > taskSlots - SLOTS_WITHOUT_BOX) box.abort();
     return answer.finally(() => (openBoxes -= 1));
   }
 

@@ -37,6 +37,14 @@ export const addCall = prepared((db, row: CallRow) =>
     .onConflict((it) => it.doNothing()),
 );
 
+const selectCall = prepared((db, { tenant, id }: Ref) =>
+  db.sql.selectFrom('calls').select('job').where('tenant', '=', tenant).where('obligation', '=', id),
+);
+
+export async function isListedCall(db: Db, { tenant, id }: Ref): Promise<boolean> {
+  return (await selectCall(db, { tenant, id })).rows.length > 0;
+}
+
 interface CallFilter {
   job?: string;
   tools?: string[];

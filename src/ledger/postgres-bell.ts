@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import pg from 'pg';
 import type { Bell } from './bell.js';
-import { connectionTo } from './postgres.js';
+import { connectionTo, hasOwnSession } from './postgres.js';
 import type { Db } from './tables.js';
 
 const RECONNECT_MS = 5000;
@@ -29,9 +29,7 @@ export function bellOn(db: Db, url: string): Bell {
     const client = new pg.Client(connectionTo(url)).on('error', () => undefined);
     try {
       await client.connect();
-      // A pooler makes up the process id that it gives at login. It would lend the listening session to other clients.
-      const { rows } = await client.query<{ pid: number }>('select pg_backend_pid() as pid');
-      if (rows[0]?.pid !== Reflect.get(client, 'processID')) return false;
+      if (!(await hasOwnSession(client))) return false;
       client.on('notification', () => {
         for (const heard of listeners) heard();
       });

@@ -122,8 +122,10 @@ export const CLOCK_CHECK_EVERY_MS = 2 * SECOND;
 export const MAX_CLOCK_READ_MS = 500;
 /** How long a send may hold back its run's timers and signals. */
 export const SEND_BOX_MS = SECOND;
-/** Each box holds a slot for a workflow task, of which a worker has 40 by default. */
-export const MAX_OPEN_BOXES = 24;
+/** Each box holds one of a worker's slots for workflow tasks, and this many are kept for other runs. */
+export const SLOTS_WITHOUT_BOX = 16;
+/** The SDK's default, which a team's own worker may have. */
+export const USUAL_TASK_SLOTS = 40;
 /** How long a step may have waited and still be sent that way. Temporal takes twice this to miss a dead worker's task. */
 export const MAX_BOXED_AGE_MS = 5 * SECOND;
 /** How long a send waits for the verifier before it leaves the look to the run, and how long no other send then asks. */

@@ -17,6 +17,8 @@ import { startWorker } from './worker.js';
 
 /** Each takes about 130 KB. A run that is not among them is replayed when it wakes. */
 const MAX_CACHED_WORKFLOWS = 200;
+/** More than is usual, since a run keeps its slot while its send is in the box. */
+const TASK_SLOTS = 64;
 
 function runSettings(config: Config, attributes: AttributeName[]): RunSettings {
   const { maxHistoryEvents } = config.temporal;
@@ -38,12 +40,12 @@ export interface Orchestrator {
 }
 
 /** All but the worker, which is either Surety's own or a team's. */
-export async function openOrchestrator(written: Config): Promise<Orchestrator> {
+export async function openOrchestrator(written: Config, taskSlots?: number): Promise<Orchestrator> {
   const config = await withTools(written);
   const context = await openContext('orchestrator', config);
   await registerTools(context, config.compiled);
   const writers = connections(config, (connector) => connector.writer());
-  const sends = boxedSends(context, writers, asking(config, context.logger));
+  const sends = boxedSends(context, writers, { ask: asking(config, context.logger), taskSlots });
   return {
     context,
     async activities(connection, namespace) {
@@ -64,13 +66,14 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
   setFlagsFromString('--heap-growing-percent=50');
   // This reaches only the workflow's thread, which starts later. Its garbage dies young, so it needs little room for it.
   setFlagsFromString('--max-semi-space-size=2');
-  const { context, activities, close } = await openOrchestrator(config);
+  const { context, activities, close } = await openOrchestrator(config, TASK_SLOTS);
   const interceptors = { activity: activitySpans('workflow', context.ledger.id, context.monitor.traces) };
   return startWorker('orchestrator', config, context, {
     options: async (connection, namespace) => ({
       workflowBundle: await workflowBundle(),
       activities: await activities(connection, namespace),
       interceptors,
+      maxConcurrentWorkflowTaskExecutions: TASK_SLOTS,
       maxCachedWorkflows: MAX_CACHED_WORKFLOWS,
       // Otherwise a killed orchestrator delays each of its runs by ten seconds.
       stickyQueueScheduleToStartTimeout: '1s',

@@ -3,7 +3,7 @@ import { describe, expect, jest, test } from '@jest/globals';
 import { adopt } from '../../../src/activities/adoption.js';
 import { boxedSends } from '../../../src/activities/boxed-sends.js';
 import { dueForSweep } from '../../../src/ledger/obligations.js';
-import { MAX_OPEN_BOXES, SEND_BOX_MS } from '../../../src/model/limits.js';
+import { SEND_BOX_MS, SLOTS_WITHOUT_BOX, USUAL_TASK_SLOTS } from '../../../src/model/limits.js';
 import { addingStep, REFUND, refundTool } from '../../support/tools.js';
 import { until } from '../../support/until.js';
 import { ID, startPayment } from '../../support/wallet.js';
@@ -73,7 +73,7 @@ test('while a connector is slow, its next send holds its run back for no time', 
 
 test('a crowd of slow sends leaves the worker slots for other runs', async () => {
   const { world, agent } = await startPayment();
-  const ids = Array.from({ length: MAX_OPEN_BOXES + 1 }, (_, index) => `crowd-${index}`);
+  const ids = Array.from({ length: USUAL_TASK_SLOTS - SLOTS_WITHOUT_BOX + 1 }, (_, index) => `crowd-${index}`);
   for (const id of ids) {
     await world.start(id, 'payment', { amount: 5 });
     await agent.act(id, 'pay');
