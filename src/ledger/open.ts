@@ -22,8 +22,8 @@ export function isPostgres(url: string): boolean {
 export async function openLedger(url: string, access: 'read' | 'write'): Promise<Ledger> {
   const locks = isPostgres(url);
   const db: Db = { sql: new Kysely<Tables>({ dialect: await dialectFor(url, access === 'read') }), locks };
-  const alone = <T>(work: (tx: Db) => Promise<T>): Promise<T> => transact(db, work);
-  const write = locks ? alone : groupedWrites(alone);
+  const alone: Pick<Ledger, 'write' | 'close'> = { write: (work) => transact(db, work), close: () => db.sql.destroy() };
+  const writing = locks ? alone : groupedWrites(alone);
   try {
     const version = await versionOf(db);
     if (version > LEDGER_VERSION) {
@@ -35,14 +35,16 @@ export async function openLedger(url: string, access: 'read' | 'write'): Promise
       await sql`pragma journal_mode = WAL`.execute(db.sql);
       // So that erased values do not linger in free pages.
       await sql`pragma secure_delete = ON`.execute(db.sql);
+      // Nor in a temporary file, where a savepoint would keep the pages as they were.
+      await sql`pragma temp_store = MEMORY`.execute(db.sql);
     }
     if (version < LEDGER_VERSION) {
       if (access === 'read') throw new LedgerNotReady('The ledger has not been set up or migrated yet. Start the api.');
-      await write(migrate);
+      await writing.write(migrate);
     }
     const { id } = await db.sql.selectFrom('ledger').select('id').executeTakeFirstOrThrow();
     const bell = await bellFor(db, url);
-    return { ...db, id, bell, write, close: () => db.sql.destroy() };
+    return { ...db, ...writing, id, bell };
   } catch (error) {
     await db.sql.destroy();
     throw error;

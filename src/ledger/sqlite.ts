@@ -40,6 +40,10 @@ function withStatementCache(database: Database.Database): SqliteDatabase {
   const statements = new Map<string, ReturnType<SqliteDatabase['prepare']>>();
   return {
     close: () => database.close(),
+    // A full disk can end a transaction. Unless Kysely sees that, each later statement of it is committed by itself.
+    get inTransaction() {
+      return database.inTransaction;
+    },
     prepare(text) {
       if (statements.size >= MAX_CACHED_STATEMENTS) statements.clear();
       const statement = statements.get(text) ?? database.prepare(text);
