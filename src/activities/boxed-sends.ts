@@ -13,6 +13,7 @@ import { onlyDue } from '../policies/planning/run.js';
 import type { Connections } from './connections.js';
 import { execute } from './execution.js';
 import { obligationOf, peek } from './move.js';
+import { causeIn } from './setting-aside.js';
 import { recordVerdict } from './verdicts.js';
 
 export interface BoxedSends {
@@ -60,8 +61,9 @@ export function boxedSends(
       if (overdue.get((connector = name))) box.abort();
       return writers.open(name, tenant);
     };
-    const view = executeIfFresh(context, { ...writers, open }, workflowId, stepId).then((sent) =>
-      sent && ask ? withFirstLook(context, ask, workflowId, stepId, sent) : sent,
+    // A verdict may end the obligation, and no nudge then reaches its run. So the look needs an activity that waits.
+    const view: Sending['view'] = executeIfFresh(context, { ...writers, open }, workflowId, stepId).then((sent) =>
+      sent && ask && send.awaited ? withFirstLook(context, ask, workflowId, stepId, sent) : sent,
     );
     const send = { view, awaited: true };
     sending.set(key, send);
@@ -128,7 +130,14 @@ async function withFirstLook(
 ): Promise<View> {
   if (onlyDue('verify', sent.agenda, context.now()) !== stepId) return sent;
   const signed = await ask(workflowId, stepId);
-  const view = signed === null ? undefined : await recordVerdict(context, workflowId, signed).catch(() => undefined);
+  // No failures are counted on this way, so it is never the verifier that gives up here.
+  if (signed === null || causeIn(signed)) return sent;
+  const view = await recordVerdict(context, workflowId, signed).catch((error: unknown) => {
+    context.logger.warn(
+      { err: error },
+      `A verdict for "${workflowId}" could not be recorded, so it is asked for again.`,
+    );
+  });
   if (!view) return sent;
   // A further send of the step gets a later time than this one had, or the run would take it for a move that got nowhere.
   const isAgain = ({ name, target, atMs }: Move): boolean => name === 'execute' && target === stepId && atMs !== null;

@@ -2,12 +2,14 @@
 import { describe, expect, jest, test } from '@jest/globals';
 import { adopt } from '../../../src/activities/adoption.js';
 import { boxedSends } from '../../../src/activities/boxed-sends.js';
+import { givenUp } from '../../../src/activities/setting-aside.js';
 import { dueForSweep } from '../../../src/ledger/obligations.js';
 import { SEND_BOX_MS, SLOTS_WITHOUT_BOX, USUAL_TASK_SLOTS } from '../../../src/model/limits.js';
+import { Run } from '../../../src/policies/planning/run.js';
 import { addingStep, REFUND, refundTool } from '../../support/tools.js';
 import { until } from '../../support/until.js';
-import { ID, startPayment } from '../../support/wallet.js';
-import { createWorld, memoryConnector } from '../../support/world.js';
+import { ID, payment, REPAIRS, startPayment, WRONG } from '../../support/wallet.js';
+import { createWorld, IDEMPOTENT, memoryConnector } from '../../support/world.js';
 
 async function acted(...faults) {
   const { world, agent } = await startPayment();
@@ -149,5 +151,194 @@ describe('as a run adopts a tool call', () => {
 
   test('nothing is sent that needs approval', async () => {
     expect((await adoptCall(1, { approval: { group: 'finance' } })).sent).toBe(0);
+  });
+});
+
+describe('where the verifier can be asked', () => {
+  const due = ({ agenda }, nowMs: number) =>
+    agenda.filter(({ atMs }) => atMs !== null && atMs <= nowMs).map(({ name, target }) => `${name} ${target}`);
+
+  /** `answer` stands between the orchestrator and the real verifier, whose look it is given. */
+  function asked(world, answer = (look: () => Promise<unknown>): Promise<unknown> => look(), context = {}) {
+    const ask = jest.fn((id: string, step: string) => answer(() => world.activities.verify(id, step)));
+    const sends = boxedSends({ ...world.contexts.orchestrator, ...context }, world.writers, { ask });
+    return { ask, sends, begin: (id = ID, step = 'pay') => withTimersStopped(() => sends.begin(id, step)) };
+  }
+
+  const verdicts = async (world, id = ID) =>
+    (await world.events(id, 'attested')).flatMap(({ data }) => data.finding.verdict ?? []);
+
+  async function expectLeftToTheRun(world, view) {
+    expect(view.agenda).toContainEqual(expect.objectContaining({ name: 'verify', target: 'pay', atMs: 0 }));
+    expect([await verdicts(world), await world.events(ID, 'set_aside')]).toEqual([[], []]);
+    await world.move(ID, 'verify', 'pay');
+    expect([await verdicts(world), world.provider.count('transfers')]).toEqual([['VERIFIED'], 1]);
+  }
+
+  test('the verdict is recorded within the box', async () => {
+    const { world } = await acted();
+    const view = await asked(world).begin();
+    expect(due(view, world.now())).not.toContain('verify pay');
+    expect([await verdicts(world), world.provider.count('transfers')]).toEqual([['VERIFIED'], 1]);
+  });
+
+  test('a write that was acknowledged and dropped is not verified', async () => {
+    const { world } = await acted('write-nothing');
+    await asked(world).begin();
+    expect([await verdicts(world), world.provider.count('transfers')]).toEqual([['FAILED'], 0]);
+  });
+
+  test.each<[string, (look) => Promise<unknown>]>([
+    ['no answer', async () => null],
+    ['an answer that is no verdict', async () => ({ verdict: 'VERIFIED' })],
+    ['a verdict with no signature', async (look) => ({ ...(await look()), signatures: [] })],
+    ['an answer that gives the look up', async () => givenUp('threw')],
+  ])('%s leaves the look to the run', async (_, answer) => {
+    const { world } = await acted();
+    await expectLeftToTheRun(world, await asked(world, answer).begin());
+  });
+
+  test("another obligation's verdict leaves the look to the run", async () => {
+    const { world, agent } = await startPayment();
+    await world.start('other', 'payment', { amount: 50 });
+    for (const id of [ID, 'other']) await agent.act(id, 'pay');
+    await world.move('other', 'execute', 'pay');
+    world.provider.script('transfers', 'write-nothing');
+    const view = await asked(world, () => world.activities.verify('other', 'pay')).begin();
+    expect([due(view, 0), await verdicts(world)]).toEqual([['verify pay'], []]);
+  });
+
+  test('a verdict that cannot be recorded is logged, and leaves the look to the run', async () => {
+    const { world } = await acted();
+    const keys = { ...world.contexts.orchestrator.keys };
+    async function answer(look) {
+      keys.keyring = () => {
+        throw new Error('The keys are gone.');
+      };
+      return look();
+    }
+    await expectLeftToTheRun(world, await asked(world, answer, { keys }).begin());
+    expect(world.logs.join()).toContain('The keys are gone.');
+  });
+
+  test('nothing is asked about a send that was held', async () => {
+    const { world } = await acted();
+    await world.must('pause', {});
+    const { ask, begin } = asked(world);
+    await begin();
+    expect([ask.mock.calls, world.provider.count('transfers')]).toEqual([[], 0]);
+  });
+
+  test('a run that another orchestrator answered before the reply is woken, and is not left asleep by a verdict', async () => {
+    const { world, untilClaimed } = await acted('hold-before-commit');
+    const { sends } = asked(world);
+    await sends.begin(ID, 'pay');
+    await untilClaimed(ID);
+    await asked(world).sends.finish(ID, 'pay');
+    world.provider.release('transfers');
+    await sends.drain();
+    expect(await dueForSweep(world.ledger, world.now(), 10)).toMatchObject([{ id: ID }]);
+    expect(world.provider.count('transfers')).toBe(1);
+  });
+
+  test('a slow send that the run waits for here still ends with its verdict', async () => {
+    const { world, untilClaimed } = await acted('hold-before-commit');
+    const { sends } = asked(world);
+    await sends.begin(ID, 'pay');
+    await untilClaimed(ID);
+    const finished = sends.finish(ID, 'pay');
+    world.provider.release('transfers');
+    expect([(await finished).status, world.provider.count('transfers')]).toEqual(['DISCHARGED', 1]);
+  });
+
+  describe('a slow answer', () => {
+    async function outlived() {
+      const { world } = await acted();
+      let answer: () => void;
+      let hasLooked: () => void;
+      const looked = new Promise<void>((resolve) => (hasLooked = resolve));
+      const answered = new Promise<void>((resolve) => (answer = resolve));
+      const { sends } = asked(world, async (look) => {
+        const signed = await look();
+        hasLooked();
+        await answered;
+        return signed;
+      });
+      await withTimersStopped(async () => {
+        const begun = sends.begin(ID, 'pay');
+        await looked;
+        jest.advanceTimersByTime(SEND_BOX_MS);
+        expect(await begun).toBeNull();
+      });
+      expect(await world.events(ID, 'replied')).toHaveLength(1);
+      return { world, sends, answer };
+    }
+
+    test('outlives the box, and whoever finishes the send gets the verdict', async () => {
+      const { world, sends, answer } = await outlived();
+      const finished = sends.finish(ID, 'pay');
+      answer();
+      expect(due(await finished, world.now())).not.toContain('verify pay');
+      expect([await verdicts(world), world.provider.count('transfers')]).toEqual([['VERIFIED'], 1]);
+    });
+
+    test('is recorded before a stop', async () => {
+      const { world, sends, answer } = await outlived();
+      const drained = sends.drain();
+      answer();
+      await drained;
+      expect(await verdicts(world)).toEqual(['VERIFIED']);
+    });
+
+    test('is ignored once the run has made the look itself', async () => {
+      const { world, sends, answer } = await outlived();
+      await world.move(ID, 'verify', 'pay');
+      answer();
+      await sends.drain();
+      expect([await verdicts(world), world.provider.count('transfers')]).toEqual([['VERIFIED'], 1]);
+    });
+  });
+
+  test('a repair that is due at once gets neither a back-off nor a second box in the same turn', async () => {
+    const { world, agent, pay } = await startPayment(payment({ repairs: [REPAIRS[1]] }));
+    await pay(WRONG);
+    await world.jump('1m');
+    await agent.act(ID, 'pay', { action: 'correct', args: { amount: 50 } });
+    const run = new Run(await world.activities.settle(ID, ''), { woken: false, acts: ['pay'], proposals: [] });
+    // The run's clock stands still during the box, and is behind the orchestrator's by its end.
+    const turnAtMs = world.now() - 10;
+    const [task] = run.turn(turnAtMs);
+    const { begin } = asked(world);
+    run.show(await begin());
+    run.end(task, turnAtMs);
+    expect(run.plan(turnAtMs)).toMatchObject({ due: [], next: { name: 'execute', target: 'pay', atMs: world.now() } });
+    await begin();
+    expect([await verdicts(world), world.provider.count('transfers')]).toEqual([['FAILED', 'FAILED', 'VERIFIED'], 1]);
+  });
+
+  test('a request that was lost is sent again only after its wait, and lands once', async () => {
+    const { world, agent } = await startPayment(payment(), { boundary: IDEMPOTENT });
+    world.provider.script('transfers', 'lose-request');
+    await agent.act(ID, 'pay');
+    expect(due(await asked(world).begin(), world.now())).toEqual([]);
+    await world.advance('1h');
+    expect([(await verdicts(world)).at(-1), world.provider.count('transfers')]).toEqual(['VERIFIED', 1]);
+  });
+
+  test('steps that are verified one after another do not hold their run back box after box', async () => {
+    const world = await createWorld();
+    const steps = [
+      addingStep('refund', 'refunds', ['order']),
+      addingStep('note', 'notes', ['order'], { needs: ['refund'] }),
+    ];
+    await world.apply(refundTool({ steps }));
+    const { id } = await world.must('callTool', { name: 'refund', input: REFUND });
+    await adopt(world.contexts.orchestrator, id, null);
+    const { sends, begin } = asked(world);
+    expect(await begin(id, 'refund')).toBeNull();
+    expect(due(await sends.finish(id, 'refund'), world.now())).toEqual(['execute note']);
+    expect(await begin(id, 'note')).toMatchObject({ status: 'DISCHARGED' });
+    expect([world.provider.count('refunds'), world.provider.count('notes')]).toEqual([1, 1]);
+    await world.close();
   });
 });
