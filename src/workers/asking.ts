@@ -22,32 +22,50 @@ type Verify = VerifierActivities['verify'];
 const VARIABLE = 'SURETY_TEMPORAL_HTTP_ADDRESS';
 const SERVICE = service('surety', { verify: operation<unknown, unknown>() });
 const LOOK = z.tuple([z.string(), z.string()]);
+/** Nothing that a URL would read as the end of the host, or the request and its API key would go to another port. */
+const HOST_AND_PORT = /^(?:[\w.-]+|\[[\da-f:.]+\]):[1-9]\d*$/i;
 
-function httpAddress(): string | undefined {
-  const address = process.env[VARIABLE] || undefined;
-  if (address === undefined || (/^[^/@\s]+:\d+$/.test(address) && URL.canParse(`http://${address}`))) return address;
-  throw new InputError(`${VARIABLE} must be a host and a port, such as temporal.example.com:7243, with no "http://".`);
+/** A role reads this before it opens anything, since a bad value stops it. */
+export function httpAddress(): string | undefined {
+  const address = process.env[VARIABLE]?.trim();
+  if (!address) return undefined;
+  if (HOST_AND_PORT.test(address) && URL.canParse(`http://${address}`)) return address;
+  throw new InputError(
+    `${VARIABLE} must be a host and a port, such as temporal.example.com:7243 or [::1]:7243, with no "http://".`,
+  );
 }
 
-/** None unless the address is set, since an older server would refuse the worker's polls. */
-export function answering(verify: Verify): ServiceHandler<typeof SERVICE.operations>[] {
-  return httpAddress() ? [serviceHandler(SERVICE, { verify: (_, look) => verify(...LOOK.parse(look)) })] : [];
+export function answering(verify: Verify): ServiceHandler<typeof SERVICE.operations> {
+  return serviceHandler(SERVICE, { verify: (_, look) => verify(...LOOK.parse(look)) });
 }
 
-/** Resolves to `null` where there is no answer, as the verifier does where there is nothing to look at. */
-export function asking(config: Config, logger: Logger): Verify | undefined {
+interface VerifierPlace {
+  url: string;
+  connection: Connection;
+}
+
+/** `workerNamespace`: that of a team's own worker, which its code may name. */
+export function verifierPlace(config: Config, workerNamespace?: string): VerifierPlace | undefined {
   const address = httpAddress();
   if (address === undefined) return undefined;
   const { connection, namespace } = temporalTarget(config, 'orchestrator');
-  const place = `namespaces/${encodeURIComponent(namespace)}/task-queues/${encodeURIComponent(queueOf(config, 'verifier'))}`;
-  const url = `${connection.tls ? 'https' : 'http'}://${address}/${place}/nexus-services/${SERVICE.name}/verify`;
+  const path = ['namespaces', workerNamespace ?? namespace, 'task-queues', queueOf(config, 'verifier')];
+  const queue = `${connection.tls ? 'https' : 'http'}://${address}/${path.map(encodeURIComponent).join('/')}`;
+  return { url: `${queue}/nexus-services/${SERVICE.name}/verify`, connection };
+}
+
+/** Resolves to `null` where there is no answer, as the verifier does where there is nothing to look at. */
+export function asking({ url, connection }: VerifierPlace, logger: Logger): Verify {
   let restUntilMs = 0;
   let failing = false;
   return async (...look) => {
     if (performance.now() < restUntilMs) return null;
+    // With no verifier on the queue each request waits its whole time, so only one finds out whether that is over.
+    if (failing) restUntilMs = performance.now() + MAX_ASK_MS;
     try {
       const answer = await post(url, connection, look);
       failing = false;
+      restUntilMs = 0;
       return answer;
     } catch (error) {
       if (!failing)

@@ -27,8 +27,9 @@ export function suretyPlugin({ dir = '.' }: SuretyPluginOptions = {}): WorkerPlu
       if (opened) throw new InputError('This plugin has a worker already. Call suretyPlugin() once for each.');
       const config = loadConfig(resolve(dir));
       requireFit(options, config);
-      const orchestrator = await openOrchestrator(config);
-      const activities = await orchestrator.activities(options.connection, options.namespace ?? 'default');
+      const { connection, namespace = 'default' } = options;
+      const orchestrator = await openOrchestrator(config, { namespace });
+      const activities = await orchestrator.activities(connection, namespace);
       const clashes = Object.keys(activities).filter((name) => name in (options.activities ?? {}));
       if (clashes.length > 0) {
         await orchestrator.close();

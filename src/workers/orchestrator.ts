@@ -5,7 +5,7 @@ import { connections } from '../activities/connections.js';
 import { orchestratorActivities } from '../activities/orchestrator.js';
 import type { Config } from '../model/config.js';
 import type { AttributeName, OrchestratorActivities, RunSettings } from '../model/view.js';
-import { asking } from './asking.js';
+import { asking, verifierPlace } from './asking.js';
 import { workflowBundle } from './bundle.js';
 import { openContext, type RoleContext, type RunningRole } from './context.js';
 import { registerTools, withTools } from './declared-tools.js';
@@ -40,12 +40,17 @@ export interface Orchestrator {
 }
 
 /** All but the worker, which is either Surety's own or a team's. */
-export async function openOrchestrator(written: Config, taskSlots?: number): Promise<Orchestrator> {
+export async function openOrchestrator(
+  written: Config,
+  worker: { taskSlots?: number; namespace?: string } = {},
+): Promise<Orchestrator> {
+  const verifier = verifierPlace(written, worker.namespace);
   const config = await withTools(written);
   const context = await openContext('orchestrator', config);
   await registerTools(context, config.compiled);
   const writers = connections(config, (connector) => connector.writer());
-  const sends = boxedSends(context, writers, { ask: asking(config, context.logger), taskSlots });
+  const ask = verifier && asking(verifier, context.logger);
+  const sends = boxedSends(context, writers, { ask, taskSlots: worker.taskSlots });
   return {
     context,
     async activities(connection, namespace) {
@@ -66,7 +71,7 @@ export async function startOrchestrator(config: Config): Promise<RunningRole> {
   setFlagsFromString('--heap-growing-percent=50');
   // This reaches only the workflow's thread, which starts later. Its garbage dies young, so it needs little room for it.
   setFlagsFromString('--max-semi-space-size=2');
-  const { context, activities, close } = await openOrchestrator(config, TASK_SLOTS);
+  const { context, activities, close } = await openOrchestrator(config, { taskSlots: TASK_SLOTS });
   const interceptors = { activity: activitySpans('workflow', context.ledger.id, context.monitor.traces) };
   return startWorker('orchestrator', config, context, {
     options: async (connection, namespace) => ({

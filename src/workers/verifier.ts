@@ -5,7 +5,7 @@ import { activitySlots } from '../activities/throttle.js';
 import { verify } from '../activities/verification.js';
 import type { Config } from '../model/config.js';
 import type { VerifierActivities } from '../model/view.js';
-import { answering } from './asking.js';
+import { answering, httpAddress } from './asking.js';
 import { openContext, type RunningRole } from './context.js';
 import { withTools } from './declared-tools.js';
 import { activitySpans, tracedLooks } from './monitor/spans.js';
@@ -13,6 +13,7 @@ import { alive, guarded } from './tries.js';
 import { startWorker } from './worker.js';
 
 export async function startVerifier(written: Config): Promise<RunningRole> {
+  const isAsked = httpAddress() !== undefined;
   const config = await withTools(written);
   const context = await openContext('verifier', config);
   const readers = connections(config, (connector) => connector.reader());
@@ -28,7 +29,8 @@ export async function startVerifier(written: Config): Promise<RunningRole> {
   };
   const interceptors = { activity: activitySpans('verifier', context.ledger.id, context.monitor.traces) };
   const look = tracedLooks((id, step) => verify(context, readers, id, step), context.ledger.id, context.monitor.traces);
-  const nexusServices = answering(look);
+  // An older server would refuse the worker's polls for these.
+  const nexusServices = isAsked ? [answering(look)] : [];
   return startWorker('verifier', config, context, {
     options: () => ({
       activities,
