@@ -22,7 +22,7 @@ type Verify = VerifierActivities['verify'];
 const VARIABLE = 'SURETY_TEMPORAL_HTTP_ADDRESS';
 const SERVICE = service('surety', { verify: operation<unknown, unknown>() });
 const LOOK = z.tuple([z.string(), z.string()]);
-/** Nothing that a URL would read as the end of the host, or the request and its API key would go to another port. */
+/** Nothing that a URL would read as the end of the host, or the request would go to another port. */
 const HOST_AND_PORT = /^(?:[\w.-]+|\[[\da-f:.]+\]):[1-9]\d*$/i;
 
 /** A role reads this before it opens anything, since a bad value stops it. */
@@ -54,8 +54,13 @@ export function verifierPlace(config: Config, workerNamespace?: string): Verifie
   return { url: `${queue}/nexus-services/${SERVICE.name}/verify`, connection };
 }
 
-/** Resolves to `null` where there is no answer, as the verifier does where there is nothing to look at. */
-export function asking({ url, connection }: VerifierPlace, logger: Logger): Verify {
+/** What it returns resolves to `null` where there is no answer, as the verifier does where there is nothing to look at. */
+export function asking({ url, connection }: VerifierPlace, logger: Logger): Verify | undefined {
+  // Temporal hands a request's headers to whoever polls the queue, and one role must not learn another's credential.
+  if (connection.apiKey || Object.keys(connection.metadata ?? {}).length > 0) {
+    logger.warn(`${VARIABLE} is not used, because Temporal would show the verifier this role's API key or metadata.`);
+    return undefined;
+  }
   let restUntilMs = 0;
   let failing = false;
   return async (...look) => {
@@ -63,7 +68,7 @@ export function asking({ url, connection }: VerifierPlace, logger: Logger): Veri
     // With no verifier on the queue each request waits its whole time, so only one finds out whether that is over.
     if (failing) restUntilMs = performance.now() + MAX_ASK_MS;
     try {
-      const answer = await post(url, connection, look);
+      const answer = await post(url, connection.tls, look);
       failing = false;
       restUntilMs = 0;
       return answer;
@@ -81,12 +86,10 @@ export function asking({ url, connection }: VerifierPlace, logger: Logger): Veri
 }
 
 /** Temporal guards its HTTP port with the same TLS and the same authorizer as its gRPC port. */
-async function post(url: string, { tls, apiKey, metadata }: Connection, body: unknown): Promise<unknown> {
+async function post(url: string, tls: Connection['tls'], body: unknown): Promise<unknown> {
   const sent = (tls ? secureRequest : plainRequest)(url, {
     method: 'POST',
     headers: {
-      ...Object.fromEntries(Object.entries(metadata ?? {}).map(([name, value]) => [name, String(value)])),
-      ...(typeof apiKey === 'string' && { authorization: `Bearer ${apiKey}` }),
       'content-type': 'application/json',
       'nexus-request-id': randomUUID(),
       'request-timeout': `${String(MAX_ASK_MS)}ms`,

@@ -58,7 +58,7 @@ function asker(env = {}, namespace?: string) {
   const logs: string[] = [];
   const logger = pino({ base: undefined }, { write: (line: string) => void logs.push(line) });
   const ask = asking(verifierPlace(loadConfig(dir), namespace), logger);
-  return { logs, ask: () => ask('acme/t-1', 'pay') };
+  return { logs, ask: ask && (() => ask('acme/t-1', 'pay')) };
 }
 
 /** Returns what lets a rest pass. */
@@ -91,30 +91,37 @@ describe('with the settings of the gRPC port', () => {
     return { keyPath, certPath, pair: { key: readFileSync(keyPath), cert: readFileSync(certPath) } };
   }
 
-  test('the API key, the metadata and the client certificate reach a server that the CA vouches for', async () => {
+  test('the client certificate reaches a server that the CA vouches for', async () => {
     const [server, client] = [certificate('temporal.test'), certificate('client.test')];
     const requests = await serve([], { ...server.pair, ca: client.pair.cert, requestCert: true });
     const { ask } = asker({
-      TEMPORAL_API_KEY: 'secret-key',
-      TEMPORAL_GRPC_META_X_TEAM: 'payments',
       TEMPORAL_TLS_SERVER_NAME: 'temporal.test',
       TEMPORAL_TLS_SERVER_CA_CERT_PATH: server.certPath,
       TEMPORAL_TLS_CLIENT_CERT_PATH: client.certPath,
       TEMPORAL_TLS_CLIENT_KEY_PATH: client.keyPath,
     });
     expect(await ask()).toEqual(SIGNED);
-    expect(requests).toMatchObject([{ headers: { authorization: 'Bearer secret-key', 'x-team': 'payments' } }]);
+    expect(requests).toHaveLength(1);
   });
 
   test.each([
     ['with no TLS', () => undefined],
     ['that nobody vouches for', () => certificate('temporal.test').pair],
-  ])('the API key reaches neither a server %s nor the log', async (_, tls) => {
+  ])('a server %s is not asked', async (_, tls) => {
     const requests = await serve([], tls());
-    const { ask, logs } = asker({ TEMPORAL_API_KEY: 'secret-key' });
+    const { ask, logs } = asker({ TEMPORAL_TLS: 'true' });
     expect([await ask(), requests, logs.length]).toEqual([null, [], 1]);
-    expect(logs.join()).not.toContain('secret-key');
   });
+
+  test.each(['TEMPORAL_API_KEY', 'TEMPORAL_GRPC_META_AUTHORIZATION'])(
+    'a role with %s does not ask, since Temporal would pass it on to the verifier',
+    async (name) => {
+      await serve();
+      const { ask, logs } = asker({ [name]: 'secret-key' });
+      expect([ask, logs]).toEqual([undefined, [expect.stringContaining(`${VARIABLE} is not used`)]]);
+      expect(logs.join()).not.toContain('secret-key');
+    },
+  );
 });
 
 test.each<[string, Answer]>([
