@@ -59,8 +59,9 @@ export async function startSurety(rig, { name = 'Surety', taskQueue = 'surety', 
     addAgent,
     tools,
     async tool(input) {
-      const { status } = await tools.call('pay', input);
+      const { id, status } = await tools.call('pay', input);
       if (status !== 'done') throw new Error(`The call for ${input.invoice} is ${status}.`);
+      return id;
     },
     // Started and awaited as the baseline is, through the same Temporal client.
     async job(input) {
@@ -71,6 +72,7 @@ export async function startSurety(rig, { name = 'Surety', taskQueue = 'surety', 
         args,
       });
       if (status !== 'DISCHARGED') throw new Error(`${input.invoice} ended as ${status}.`);
+      return input.invoice;
     },
   };
   return { ...surety, pay: surety.job };

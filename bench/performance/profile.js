@@ -40,12 +40,12 @@ async function showProcesses(rig, contender) {
   );
 }
 
-/** When each thing happens in a tool call, by the ledger and by Temporal, whose clocks are this machine's. */
+/** When each thing happens in a payment, by the ledger and by Temporal, whose clocks are this machine's. */
 async function showStages(rig, surety) {
   const calls = [];
   for (let count = 0; count < ONE_AT_A_TIME; count++) {
     const startMs = Date.now();
-    const { id } = await surety.tools.call('pay', { invoice: randomUUID(), amount: 100 });
+    const id = await surety.pay({ invoice: randomUUID(), amount: 100 });
     calls.push({ id, startMs, endMs: Date.now() });
   }
   const stages = new Map();
@@ -61,7 +61,7 @@ async function showStages(rig, surety) {
     note('ANSWERED', endMs);
   }
   const sorted = [...stages].map(([stage, all]) => [stage, median(all)]).sort(([, left], [, right]) => left - right);
-  console.log(`Median ms into a call: ${sorted.map(([stage, ms]) => `${stage} ${ms.toFixed(0)}`).join(', ')}`);
+  console.log(`Median ms into a payment: ${sorted.map(([stage, ms]) => `${stage} ${ms.toFixed(0)}`).join(', ')}`);
 }
 
 /** By package or folder, since the profile is too flat to read by function. */
@@ -86,7 +86,7 @@ await withRig(async (rig) => {
   for (const contender of contenders) await warmUp(rig, contender);
   await letTemporalSettle();
   for (const contender of contenders) await showProcesses(rig, contender);
-  if (way === 'tool') await showStages(rig, contenders[0]);
+  await showStages(rig, contenders[0]);
 
   const roles = Object.entries(contenders[0].roles);
   const toggle = () => roles.forEach(([, { pid }]) => process.kill(pid, 'SIGUSR2'));

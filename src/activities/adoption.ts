@@ -69,9 +69,9 @@ export async function adopt(
     if (contenders && log.state.epoch === 0) grantNext(log.state, contenders, undefined, log.nowMs, log.append);
     // The target is part of a request for approval, which would otherwise be raised without it and then again.
     if (!log.state.targets) noteTargets(context, log);
-    const view = await conclude(context, db, log);
     // No agent acts on a call, so nothing would ask for its run.
     if (runId !== undefined && workflowId === workflowIdOf(ref) && !isCall(log.state)) await noteRun(db, ref, runId);
+    const view = await conclude(context, db, log);
     // Another input's outcome must not pass for this one's. The sweep gives an open obligation a new run.
     return conflict ?? succeed(view);
   });

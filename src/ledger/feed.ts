@@ -1,5 +1,5 @@
 /** What has changed for each agent, and the notices for each address, in an order that a cursor can follow. */
-import { sql } from 'kysely';
+import { sql, type InsertQueryBuilder, type QueryCreator, type RawBuilder } from 'kysely';
 import { found } from '../model/json.js';
 import type { Ref } from '../model/principal.js';
 import { prepared } from './prepared.js';
@@ -13,8 +13,13 @@ interface Owner {
   agent: string;
 }
 
-const advanceHead = prepared((db, { tenant, agent, load }: Owner & { load: number }) =>
-  db.sql
+type Advance = Owner & { load: number };
+
+function advancing(
+  from: QueryCreator<Tables>,
+  { tenant, agent, load }: Advance,
+): InsertQueryBuilder<Tables, 'feed_heads', { position: number }> {
+  return from
     .insertInto('feed_heads')
     .values({ tenant, agent, position: 1, load })
     .onConflict((it) =>
@@ -22,22 +27,28 @@ const advanceHead = prepared((db, { tenant, agent, load }: Owner & { load: numbe
         .columns(['tenant', 'agent'])
         .doUpdateSet({ position: sql`feed_heads.position + 1`, load: sql`feed_heads.load + ${load}` }),
     )
-    .returning('position'),
-);
+    .returning('position');
+}
+
+const advanceHead = prepared((db, by: Advance) => advancing(db.sql, by));
 
 /** The counter stays locked until commit, so positions become visible in order. It is the last lock taken. */
 export async function advance(db: Db, tenant: string, agent: string, loadChange: number): Promise<number> {
   return found((await advanceHead(db, { tenant, agent, load: loadChange })).rows[0], 'head of a feed').position;
 }
 
-const saveEntry = prepared((db, entry: Tables['feed']) =>
-  db.sql
+/** All of an agent's obligations queue for its counter, so on PostgreSQL this one statement advances that too. */
+const saveEntry = prepared((db, { load, ...entry }: Advance & Omit<Tables['feed'], 'position'>) => {
+  const { tenant, agent, revoked } = entry;
+  const from = db.locks ? db.sql.with('head', (it) => advancing(it, { tenant, agent, load })) : db.sql;
+  const head = db.locks ? sql`head` : sql`feed_heads where tenant = ${tenant} and agent = ${agent}`;
+  return from
     .insertInto('feed')
-    .values(entry)
+    .values({ ...entry, position: sql`(select position from ${head})` })
     .onConflict((it) =>
-      it.columns(['tenant', 'agent', 'obligation']).doUpdateSet({ position: entry.position, revoked: entry.revoked }),
-    ),
-);
+      it.columns(['tenant', 'agent', 'obligation']).doUpdateSet({ position: sql`excluded.position`, revoked }),
+    );
+});
 
 export async function publish(
   db: Db,
@@ -45,32 +56,28 @@ export async function publish(
   agent: string,
   change: 'granted' | 'changed' | 'revoked',
 ): Promise<void> {
-  const position = await advance(db, tenant, agent, { granted: 1, changed: 0, revoked: -1 }[change]);
-  await saveEntry(db, { tenant, agent, obligation: id, position, revoked: Number(change === 'revoked') });
+  const load = { granted: 1, changed: 0, revoked: -1 }[change];
+  if (!db.locks) await advance(db, tenant, agent, load);
+  await saveEntry(db, { tenant, agent, load, obligation: id, revoked: Number(change === 'revoked') });
 }
 
-const selectEntries = prepared((db, asked: Owner & Record<'revoked' | 'after' | 'upTo' | 'limit', number>) =>
-  db.sql
-    .selectFrom('feed')
-    .select(['obligation', 'position'])
-    .where('tenant', '=', asked.tenant)
-    .where('agent', '=', asked.agent)
-    .where('revoked', '=', asked.revoked)
-    .where('position', '>', asked.after)
-    .where('position', '<=', asked.upTo)
-    .orderBy('position')
-    .limit(asked.limit),
-);
+type Change = Pick<Tables['feed'], 'obligation' | 'position' | 'revoked'>;
+type Span = Owner & Record<'after' | 'revokedAfter' | 'upTo' | 'limit', number>;
 
-export async function readFeed(
-  db: Db,
-  tenant: string,
-  agent: string,
-  revoked: boolean,
-  { after, upTo }: { after: number; upTo: number },
-  limit: number,
-): Promise<{ obligation: string; position: number }[]> {
-  return (await selectEntries(db, { tenant, agent, revoked: Number(revoked), after, upTo, limit })).rows;
+const selectEntries = prepared((db, { tenant, agent, after, revokedAfter, upTo, limit }: Span) => {
+  // Each half is one range of the index.
+  const half = (revoked: number, from: number): RawBuilder<Change> => sql`
+    select * from (
+      select obligation, position, revoked from feed
+      where tenant = ${tenant} and agent = ${agent} and revoked = ${sql.lit(revoked)}
+        and position > ${from} and position <= ${upTo}
+      order by position limit ${limit}) as half`;
+  const both = sql<Change>`${half(0, after)} union all ${half(1, revokedAfter)} order by position limit ${limit}`;
+  return { compile: () => both.compile(db.sql) };
+});
+
+export async function readFeed(db: Db, span: Span): Promise<Change[]> {
+  return (await selectEntries(db, span)).rows;
 }
 
 const selectHeads = prepared((db, { agents }: { agents: string[] }) =>

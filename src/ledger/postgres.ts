@@ -6,6 +6,7 @@ import {
   type PostgresQueryResult,
 } from 'kysely';
 import pg from 'pg';
+import { isPrepared } from './prepared.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 /** The server gives up first, and cleanly. The client's own limit is for a server that does not answer at all. */
@@ -13,6 +14,8 @@ const STATEMENT_TIMEOUT_MS = 25_000;
 const QUERY_TIMEOUT_MS = 30_000;
 /** A process frozen inside a transaction loses its locks after this long. */
 const IDLE_TRANSACTION_TIMEOUT_MS = 10_000;
+/** A new session costs more than several calls do. Some load balancers drop a silent connection after four minutes. */
+const IDLE_CONNECTION_MS = 180_000;
 
 const MAX_NAMED_STATEMENTS = 200;
 /** A named `select *` fails for the rest of its session once a migration has added a column. */
@@ -41,7 +44,7 @@ export function postgresDialect(url: string, readonly: boolean): Dialect {
   const types = new pg.TypeOverrides();
   // Every bigint here is a time or a counter, far below 2^53.
   types.setTypeParser(pg.types.builtins.INT8, Number);
-  const pool = new pg.Pool({ ...connectionTo(url), types });
+  const pool = new pg.Pool({ ...connectionTo(url), types, idleTimeoutMillis: IDLE_CONNECTION_MS });
   // A lost connection fails the query that uses it. Unheard, its event would also end the process.
   const ignore = (): void => undefined;
   pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
@@ -49,7 +52,7 @@ export function postgresDialect(url: string, readonly: boolean): Dialect {
   async function connect(): Promise<PostgresPoolClient> {
     const client = await pool.connect();
     try {
-      if (!readonly && !namers.has(client)) namers.set(client, (await hasOwnSession(client)) ? namer() : undefined);
+      if (!namers.has(client)) namers.set(client, (await hasOwnSession(client)) ? namer() : undefined);
     } catch (error) {
       client.release(true);
       throw error;
@@ -86,8 +89,8 @@ function guarded(client: pg.PoolClient, readonly: boolean, nameOf: Namer | undef
       return Promise.reject(new Error('This ledger is open read-only.'));
     const starts = text.startsWith('start transaction');
     isTransaction ||= starts;
-    // Lists and searches are read outside transactions, and their best plan depends on their values.
-    const name = isTransaction && parameters.length > 0 ? nameOf?.(text) : undefined;
+    // Not lists and searches, which are read outside transactions: their best plan depends on their values.
+    const name = isPrepared(text) || (isTransaction && parameters.length > 0) ? nameOf?.(text) : undefined;
     return client
       .query({ text: starts ? `${text}; ${TIMEOUTS}` : text, values: [...parameters], name })
       .then(lastResult)

@@ -4,6 +4,14 @@ import type { Db } from './tables.js';
 
 /** Lists of many lengths would otherwise fill the memory. */
 const MAX_SHAPES = 200;
+const MAX_FEW_VALUES = 16;
+
+const texts = new Set<string>();
+
+/** Whether this is the text of such a query. One with a long list has too many forms to count. */
+export function isPrepared(text: string): boolean {
+  return texts.has(text);
+}
 
 class Slot {
   constructor(readonly index: number) {}
@@ -31,6 +39,7 @@ export function prepared<Values extends object, Row>(
       query = build(db, Object.fromEntries(slots) as Values).compile();
       if (shapes.size >= MAX_SHAPES) shapes.clear();
       shapes.set(shape, query);
+      if (query.parameters.length <= MAX_FEW_VALUES) texts.add(query.sql);
     }
     const given = Object.values<unknown>(values as Record<string, unknown>).flat();
     const parameters = query.parameters.map((it) => (it instanceof Slot ? given[it.index] : it));

@@ -1,4 +1,4 @@
-/** The statements that a transaction names, on a real PostgreSQL and behind a real PgBouncer. */
+/** The statements that the ledger names, on a real PostgreSQL and behind a real PgBouncer. */
 import { spawn } from 'node:child_process';
 import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -7,10 +7,11 @@ import { afterAll, afterEach, expect, test } from '@jest/globals';
 import { sql } from 'kysely';
 import pg from 'pg';
 import { addPause, listPauses } from '../../src/ledger/controls.js';
+import { feedHeads } from '../../src/ledger/feed.js';
 import { loadLog } from '../../src/ledger/log.js';
 import { LEDGER_VERSION, versionOf } from '../../src/ledger/migrations.js';
 import { openLedger } from '../../src/ledger/open.js';
-import { findPrincipal } from '../../src/ledger/principals.js';
+import { findPrincipal, listPrincipals } from '../../src/ledger/principals.js';
 import { DEFAULT_TENANT } from '../../src/model/limits.js';
 import { startPostgres } from '../support/postgres.js';
 import { freePort, unprivileged, untilUp } from '../support/servers.js';
@@ -66,12 +67,16 @@ default_pool_size = 1`;
   return url;
 }
 
-test('on a direct connection, a statement is named once, and only within a transaction', async () => {
+test('on a direct connection, a statement is named once, and a list outside a transaction never', async () => {
   const ledger = await open(await postgres.createDatabase('direct'));
   for (const name of ['a', 'b']) await ledger.write((db) => addPause(db, name));
   await findPrincipal(ledger, { tenant: DEFAULT_TENANT, name: 'nobody' });
-  expect((await named(ledger)).filter((it) => /"(pauses|principals)"/.test(it))).toEqual([
+  await listPrincipals(ledger, DEFAULT_TENANT);
+  for (const count of [1, 100]) await feedHeads(ledger, Array(count).fill('nobody'));
+  expect((await named(ledger)).filter((it) => /"(pauses|principals|feed_heads)"/.test(it)).sort()).toEqual([
     expect.stringContaining('insert into "pauses"'),
+    expect.stringMatching(/from "feed_heads" where "agent" in \(\$1\)$/),
+    expect.stringMatching(/from "principals" where .* "name" = /),
   ]);
   expect(await listPauses(ledger)).toEqual(['a', 'b']);
 });

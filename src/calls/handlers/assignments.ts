@@ -97,14 +97,20 @@ async function page(
   { after, floor, head }: { after: number; floor: number; head: number },
 ): Promise<Omit<AssignmentPage, 'leaseMs'>> {
   const { ledger } = context;
-  const held = await readFeed(ledger, tenant, name, false, { after, upTo: head }, PAGE_SIZE + 1);
-  const gone = await readFeed(ledger, tenant, name, true, { after: Math.max(after, floor), upTo: head }, PAGE_SIZE + 1);
-  const changes = [...held, ...gone].sort((left, right) => left.position - right.position);
+  const revokedAfter = Math.max(after, floor);
+  const changes = await readFeed(ledger, {
+    tenant,
+    agent: name,
+    after,
+    revokedAfter,
+    upTo: head,
+    limit: PAGE_SIZE + 1,
+  });
   const shown = changes.slice(0, PAGE_SIZE);
   const assignments: Assignment[] = [];
   const revoked: string[] = [];
   for (const change of shown) {
-    const log = held.includes(change) ? await loadLog(ledger, { tenant, id: change.obligation }, context) : undefined;
+    const log = change.revoked ? undefined : await loadLog(ledger, { tenant, id: change.obligation }, context);
     // The feed was read a moment ago; the grant decides.
     if (log?.state.status === 'OPEN' && log.state.grant?.agent === name)
       assignments.push(await assignmentIn(context, log));
