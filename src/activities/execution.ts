@@ -314,7 +314,7 @@ async function recordReply(
         // A claim that was rolled back leaves its send's name to the next one.
         const isLast = log.state.hash === event.hash;
         if (!isLast && (await readEntry(db, log.row, event.seq))?.event.hash !== event.hash) return;
-        const taken = located && !(await takeLocated(db, log, claim.step, located));
+        const taken = located && !(await takeLocated(context, db, log, claim.step, located));
         log.append(decideReply(log.state, claim, { ...reply, located, taken }, log.vault));
         if (reply.class === 'unsent') await stopReturnedCall(context, db, log);
       },

@@ -1,5 +1,7 @@
 /** Keeps a step with no key from taking for its own a record that belongs to another. */
 import { setImmediate as breathe } from 'node:timers/promises';
+import type { Context } from '../calls/context.js';
+import { formMakers } from '../calls/digests.js';
 import { partOfEveryDefinition } from '../ledger/definitions.js';
 import { noteRecords, ownedByOthers, ownersOf, takeRecords } from '../ledger/located.js';
 import { loadLog, type Log } from '../ledger/log.js';
@@ -18,6 +20,7 @@ import { specOf } from '../policies/kernel/steps.js';
 import {
   changedClauses,
   changeNames,
+  erasedName,
   listedNames,
   locatedNames,
   longestLagMs,
@@ -237,6 +240,7 @@ export async function takeListed(db: Db, { state, vault, nowMs }: Log, finding: 
 
 /** Whether the record that a reply names is this step's, as it is from now on unless it was another's. */
 export async function takeLocated(
+  context: Context,
   db: Db,
   { state, vault, nowMs }: Log,
   stepId: string,
@@ -244,5 +248,7 @@ export async function takeLocated(
 ): Promise<boolean> {
   const step = mustFind(state.steps, stepId);
   const names = step.contract ? locatedNames(state, step, vault, located) : [];
-  return takeRecords(db, names, ownerOf(state, step), 0, nowMs);
+  return takeRecords(db, names, ownerOf(state, step), 0, nowMs, (name) =>
+    formMakers(context).map((hide) => erasedName(name, hide)),
+  );
 }

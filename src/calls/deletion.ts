@@ -23,7 +23,7 @@ import { originOf } from '../proof/statements.js';
 import { checkProofText } from '../proof/text.js';
 import { remainsOf } from '../views/deleted.js';
 import type { Context } from './context.js';
-import { dropFreedValues } from './erasure.js';
+import { dropFreedValues, hideRecords } from './erasure.js';
 import { exportProof } from './job-calls.js';
 
 const DIGITS_IN_NAME = 16;
@@ -72,7 +72,8 @@ export async function saveDurably(archive: string, file: string, text: string): 
 }
 
 /** Only if the log is still exactly the one in the file. */
-function deleteArchived({ ledger, now }: Context, { events }: Proof, file: string, untilMs: number): Promise<boolean> {
+function deleteArchived(context: Context, { events }: Proof, file: string, untilMs: number): Promise<boolean> {
+  const { ledger, now } = context;
   const ref = originOf(events).obligation;
   const { tenant, id: obligation } = ref;
   return ledger.write(async (db) => {
@@ -82,6 +83,7 @@ function deleteArchived({ ledger, now }: Context, { events }: Proof, file: strin
     const isDue = (state.endedAtMs ?? Infinity) <= untilMs && !hasNoticesToDeliver(state);
     if (!isDue || state.hash !== events.at(-1)?.hash || (await jobsOf(db, ref)).length > 0) return false;
     await dropFreedValues(db, log);
+    await hideRecords(context, db, log);
     const latest = await latestDefinition(db, tenant, state.definition.kind);
     if (!countsInBudgets(state, latest?.definition.budgets ?? [], nowMs)) await giveBack(db, ref);
     for (const event of events)

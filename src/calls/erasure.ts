@@ -2,15 +2,20 @@
 import { dropDigests, takerOf } from '../ledger/calls.js';
 import { recordChange } from '../ledger/change-log.js';
 import { definitionsWith, latestDefinition } from '../ledger/definitions.js';
+import { dropPersonalNames, noteRecords } from '../ledger/located.js';
 import type { Log } from '../ledger/log.js';
 import { jobsOf } from '../ledger/jobs.js';
 import { dropTakenValues, eraseSealed } from '../ledger/retention.js';
 import type { Db } from '../ledger/tables.js';
+import { found } from '../model/json.js';
 import { RETENTION } from '../model/retention.js';
 import { isDone, isUndo } from '../policies/kernel/steps.js';
 import { denialBefore, footprintOf, hasFreedValues, isPersonal, predecessorOf } from '../policies/once.js';
+import { addressIn, erasedName } from '../policies/ownership.js';
 import { damagedValues } from '../policies/retention.js';
 import { count } from '../policies/wording.js';
+import type { Context } from './context.js';
+import { digestForms } from './digests.js';
 
 /** The open job that made a call, and that needs its values if it has to undo it. */
 export async function openJobOf(db: Db, { row }: Log): Promise<string | undefined> {
@@ -18,8 +23,9 @@ export async function openJobOf(db: Db, { row }: Log): Promise<string | undefine
 }
 
 /** Says how many values there were. The obligation has ended. `why` goes into the log of changes. */
-export async function erase(db: Db, log: Log, by: string, why = ''): Promise<number> {
+export async function erase(context: Context, db: Db, log: Log, by: string, why = ''): Promise<number> {
   const { row, vault, nowMs } = log;
+  await hideRecords(context, db, log);
   if (vault.erasure) return eraseSealed(db, row, vault.erasure);
   const damaged = damagedValues(log);
   const values = await eraseSealed(db, row, { atMs: nowMs, by, ...(damaged.length > 0 && { damaged }) });
@@ -30,6 +36,18 @@ export async function erase(db: Db, log: Log, by: string, why = ''): Promise<num
   const message = `The values of "${row.id}" were erased${why}.${fault}`;
   await recordChange(db, row.tenant, nowMs, by, { type: 'erased', subject: row.id, message });
   return values;
+}
+
+/** Of a record that personal values name, it keeps only what shows that a later reply names it again. */
+export async function hideRecords(context: Context, db: Db, { row, state }: Log): Promise<void> {
+  const dropped = await dropPersonalNames(db, row);
+  if (dropped.length === 0) return;
+  const formsOf = await digestForms(context, db);
+  const hide = (digest: string): string => found(formsOf(digest).at(-1), 'form');
+  for (const { name, owner, atMs } of dropped) {
+    const address = addressIn(state, owner.step, name);
+    if (address) await noteRecords(db, [erasedName(address, hide)], owner, atMs);
+  }
 }
 
 /** A digest of personal values is kept only while it stands in the way of a repeat. */

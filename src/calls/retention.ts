@@ -85,11 +85,12 @@ export async function applyRetention(context: Context, signal?: AbortSignal): Pr
   return tally;
 }
 
-function eraseIfUnneeded({ ledger, now }: Context, ref: Ended): Promise<number> {
+function eraseIfUnneeded(context: Context, ref: Ended): Promise<number> {
+  const { ledger, now } = context;
   return ledger.write(async (db) => {
     const log = await loadLog(db, ref, { now, lock: true });
     if (!log || log.state.status === 'OPEN' || log.vault.erasure || (await openJobOf(db, log))) return 0;
-    await erase(db, log, RETENTION);
+    await erase(context, db, log, RETENTION);
     return 1;
   });
 }

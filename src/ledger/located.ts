@@ -9,11 +9,13 @@ type Owner = Pick<Tables['located'], 'tenant' | 'obligation' | 'step'>;
 
 /** The other steps that have taken one of these records since then, the latest first. */
 export async function ownersOf(db: Db, names: RecordName[], me: Owner, sinceMs: number): Promise<Owner[]> {
-  const rows: Tables['located'][] = [];
-  for (const { places, scope } of names) {
-    const taken = db.sql.selectFrom('located').selectAll().where('place', 'in', places).where('at_ms', '>=', sinceMs);
-    for (const row of await taken.execute()) if (mayShare(scope, JSON.parse(row.mark) as Selection)) rows.push(row);
-  }
+  if (names.length === 0) return [];
+  // In one statement, since an erasure between two could replace a name that the first had not asked for.
+  const all = names.flatMap(({ places }) => places);
+  const taken = db.sql.selectFrom('located').selectAll().where('place', 'in', all).where('at_ms', '>=', sinceMs);
+  const rows = (await taken.execute()).filter(({ place, mark }) =>
+    names.some(({ places, scope }) => places.includes(place) && mayShare(scope, JSON.parse(mark) as Selection)),
+  );
   const keyOf = ({ tenant, obligation, step }: Owner): string => JSON.stringify([tenant, obligation, step]);
   const owners = new Map(rows.sort((one, other) => other.at_ms - one.at_ms).map((it) => [keyOf(it), it]));
   owners.delete(keyOf(me));
@@ -27,16 +29,17 @@ export async function ownedByOthers(db: Db, names: RecordName[], me: Owner, sinc
   return owned;
 }
 
-/** Gives the records to this step unless another has taken one since then, and says whether it did. */
+/** Gives the records to this step unless another has taken one since then, also by an alias, and says whether it did. */
 export async function takeRecords(
   db: Db,
   names: RecordName[],
   me: Owner,
   sinceMs: number,
   nowMs: number,
+  aliasesOf: (name: RecordName) => RecordName[] = () => [],
 ): Promise<boolean> {
   for (const place of names.flatMap(({ places }) => places).sort()) await lockTurns(db, place);
-  if ((await ownedByOthers(db, names, me, sinceMs)).includes(true)) return false;
+  for (const name of names) if ((await ownersOf(db, [name, ...aliasesOf(name)], me, sinceMs)).length > 0) return false;
   await noteRecords(db, names, me, nowMs);
   return true;
 }
@@ -53,7 +56,16 @@ export async function noteRecords(db: Db, names: RecordName[], me: Owner, nowMs:
   }
 }
 
-export async function forgetPersonalRecords(db: Db, { tenant, id }: Ref): Promise<void> {
+/** Removes the names that an obligation's personal values went into, and gives them. */
+export async function dropPersonalNames(
+  db: Db,
+  { tenant, id }: Ref,
+): Promise<{ name: RecordName; owner: Owner; atMs: number }[]> {
   const owned = db.sql.deleteFrom('located').where('tenant', '=', tenant).where('obligation', '=', id);
-  await owned.where('mark', 'like', `%${PERSONAL}%`).execute();
+  const rows = await owned.where('mark', 'like', `%${PERSONAL}%`).returningAll().execute();
+  return rows.map(({ place, mark, at_ms: atMs, ...owner }) => ({
+    name: { places: [place], scope: JSON.parse(mark) as Selection },
+    owner,
+    atMs,
+  }));
 }

@@ -3,7 +3,6 @@ import type { Ref } from '../model/principal.js';
 import { REQUEST_PREFIX, type Deleted, type Erasure } from '../model/retention.js';
 import { releaseBlobs } from './blobs.js';
 import type { DeletedEffect } from './deleted.js';
-import { forgetPersonalRecords } from './located.js';
 import { prepared } from './prepared.js';
 import type { Db } from './tables.js';
 
@@ -69,7 +68,6 @@ export async function eraseSealed(db: Db, { tenant, id }: Ref, erasure: Erasure)
     .where('tenant', '=', tenant)
     .where('id', '=', id)
     .execute();
-  await forgetPersonalRecords(db, { tenant, id });
   return Number(result.numDeletedRows);
 }
 
@@ -87,7 +85,6 @@ export async function deleteObligation(db: Db, deleted: Deleted, effects: Delete
     .execute();
   for (const effect of effects) await db.sql.insertInto('deleted_effects').values(effect).execute();
   await releaseBlobs(db.sql, deleted);
-  await forgetPersonalRecords(db, deleted);
   for (const table of ['events', 'sealed_values', 'calls', 'turns', 'lookouts', 'feed', 'inbox'] as const)
     await db.sql.deleteFrom(table).where('tenant', '=', tenant).where('obligation', '=', id).execute();
   for (const table of ['listings', 'obligations'] as const)

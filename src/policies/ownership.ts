@@ -7,7 +7,7 @@ import type { Clause, Step, Template } from '../model/definition.js';
 import type { Judgment } from '../model/finding.js';
 import { found, isObject, isSealed, own, prefixed, type Json, type Values } from '../model/json.js';
 import type { State, StepState } from '../model/state.js';
-import { plainlyRepeats } from './echoes.js';
+import { repeats } from './echoes.js';
 import { canonical, digest } from './kernel/digest.js';
 import { asksForMove, beforeReferences, isLate, isTied, segmentsOf } from './kernel/operation.js';
 import { asText, partsOf, referencesIn, renderValue } from './kernel/references.js';
@@ -22,7 +22,7 @@ export interface RecordName {
   scope: Selection;
 }
 
-/** In the scope of a name that a personal value went into. Its digests have no secret salt, so they go with an erasure. */
+/** In the scope of a name that a personal value went into. Its digests have no secret salt, so an erasure replaces it. */
 export const PERSONAL = '?personal';
 
 /** Why a first read was not taken although the provider answered. */
@@ -81,6 +81,8 @@ function nameOf(state: State, spec: Step, clause: Clause, tag: string, path: str
   };
 }
 
+const addressOf = ({ read }: Clause): unknown => read.url ?? read.path;
+
 function markPersonal(step: StepState, parts: unknown, isPersonal = false): Selection {
   const { bindings } = found(step.contract, 'contract');
   return isPersonal || referencesIn(parts).some((name) => isSealed(own(bindings, name))) ? { [PERSONAL]: '' } : {};
@@ -127,7 +129,7 @@ function locatedRecord(
 export function locatedNames(state: State, step: StepState, vault: Vault, located: Values): RecordName[] {
   const [spec, record] = [specOf(state, step), locatedRecord(state, step, vault, located)];
   if (!record) return [];
-  const personal = markPersonal(step, record.clause.read.path, plainlyRepeats(located, knownValues(state, vault)));
+  const personal = markPersonal(step, addressOf(record.clause), repeats(located, knownValues(state, vault)));
   const scope = { ...selectionOf(state, spec.connector, {}, new Map(), vault), ...personal };
   return [nameOf(state, spec, record.clause, record.tag, record.segments, scope)];
 }
@@ -154,10 +156,32 @@ export function listedNames(
   const fixed = { ...fixedBy(clause), ...apart };
   const scope = {
     ...selectionOf(state, spec.connector, fixed, new Map(Object.entries(values)), vault),
-    ...markPersonal(step, [clause.read.path, fixed]),
+    ...markPersonal(step, [addressOf(clause), fixed]),
   };
   return tags.map((tag) => nameOf(state, spec, clause, tag, segmentsRead(state, spec, clause.read, values), scope));
 }
+
+/**
+ * A name as it is kept after an erasure. `hide` gives the form that a digest of personal values has in the ledger. Its
+ * places are its own, since only a reply is compared with it: a list would need the selection, which is gone.
+ */
+export function erasedName({ places, scope }: RecordName, hide: (digest: string) => string): RecordName {
+  const hidden = (part: string): string => hide(digest(['erased', part]));
+  const parts = Object.entries(scope).filter(([key]) => key !== PERSONAL);
+  return {
+    places: places.map(hidden),
+    scope: Object.fromEntries(parts.map(([key, it]) => [hidden(key), hidden(it)])),
+  };
+}
+
+/** As much of a step's name for a record as a later reply is compared with. No reply names a change that has no id. */
+export function addressIn(state: State, stepId: string, { places, scope }: RecordName): RecordName | undefined {
+  if (changeMark(state, stepId) in scope) return undefined;
+  const selected = specOf(state, { id: stepId }).contract.flatMap((it) => Object.keys(fixedBy(it)));
+  return { places, scope: Object.fromEntries(Object.entries(scope).filter(([key]) => !selected.includes(key))) };
+}
+
+const changeMark = ({ tenant, id }: State, stepId: string): string => digest([tenant, id, stepId]);
 
 /** The clauses that show what a step with no key did: its lists, or else its balances. */
 export function changedClauses(spec: Step): Clause[] {
@@ -198,7 +222,7 @@ export function changeNames(
   // A read for another channel or payee would never show the change, however long the next step waited.
   const apart = askedBy(clause.read, effect);
   // Each step has a scope of its own, so that no later one takes its place.
-  const mine = { [digest([state.tenant, state.id, step.id])]: '', ...markPersonal(reader, clause.expect) };
+  const mine = { [changeMark(state, step.id)]: '', ...markPersonal(reader, clause.expect) };
   const names = listedNames(state, reader, vault, contract.indexOf(clause), tags, apart);
   return names.map(({ places, scope }) => ({ places, scope: { ...scope, ...mine } }));
 }

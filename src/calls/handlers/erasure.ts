@@ -31,7 +31,7 @@ export const erasureCalls = {
           );
         }
         const job = log.vault.values().length > 0 ? await openJobOf(db, log) : undefined;
-        if (job === undefined) return succeed(await erase(db, log, caller.name));
+        if (job === undefined) return succeed(await erase(context, db, log, caller.name));
         return refuse(
           'WRONG_STATE',
           `"${id}" is a call of the open job "${job}", which needs its values to undo it. Erase it once that job has ended.`,
@@ -95,10 +95,11 @@ export const erasureCalls = {
   },
 } satisfies Entries;
 
-function eraseIfEnded({ ledger, now }: Context, ref: Ref, { name }: Principal, why: string): Promise<number> {
+function eraseIfEnded(context: Context, ref: Ref, { name }: Principal, why: string): Promise<number> {
+  const { ledger, now } = context;
   return ledger.write(async (db) => {
     const log = await loadLog(db, ref, { now, lock: true });
-    return log && log.state.status !== 'OPEN' ? erase(db, log, name, why) : 0;
+    return log && log.state.status !== 'OPEN' ? erase(context, db, log, name, why) : 0;
   });
 }
 

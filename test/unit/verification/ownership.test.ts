@@ -1,5 +1,6 @@
 /** One record verifies at most one effect, over real HTTP, however two definitions spell their way to it. */
 import { afterAll, afterEach, beforeEach, describe, expect, test } from '@jest/globals';
+import { archiveAndDelete } from '../../../src/calls/deletion.js';
 import { listen } from '../../support/servers.js';
 import { createWorld } from '../../support/world.js';
 
@@ -13,11 +14,14 @@ const provider = await listen(async (request, response) => {
   const answer = (status, body) => response.writeHead(status).end(JSON.stringify(body));
   if (request.method === 'GET') {
     const shown = rows.filter(({ id }) => !hidden.includes(id));
-    return answer(200, shown.find(({ id }) => request.url.endsWith(`/${id}`)) ?? { data: shown });
+    return answer(
+      200,
+      shown.find(({ id }) => decodeURIComponent(request.url).endsWith(`/${id}`.replace('//', '/'))) ?? { data: shown },
+    );
   }
   const fault = faults.shift();
   if (fault === 'lose request') return response.destroy();
-  if (fault !== 'merge') rows.push({ ...JSON.parse(text), id: idOf(rows.length) });
+  if (fault !== 'merge') rows.push({ ...JSON.parse(text), id: idOf(rows.length, JSON.parse(text).payee) });
   return answer(201, rows.at(-1));
 });
 
@@ -189,18 +193,146 @@ test('an id that a provider gives out again, once the first record is long gone,
   expect(await outcome()).toEqual({ discharged: 2, records: 1 });
 });
 
-test.each([
-  ['a list that is selected by it', byPayee(), 0],
-  ['a path that holds it', located(`/payees/${PAYEE}/refunds`), 0],
-  ['a path without it', located(), 2],
-])('an erasure leaves no digest of a personal value, with %s', async (_, step, left) => {
-  payee = { type: 'string', personal: true };
-  await setUp(step);
-  await pay('a');
-  const names = () => world.ledger.sql.selectFrom('located').selectAll().execute();
-  expect(await names()).toHaveLength(2);
-  await world.must('erase', { id: 'a' });
-  expect(await names()).toHaveLength(left);
+describe("an erased step's record", () => {
+  const SECRET = 's'.repeat(32);
+  const IN_PATH = located(`/payees/${PAYEE}/refunds`);
+  const reading = (read) => ({
+    ...located(),
+    unchecked: ['input.payee'],
+    contract: [{ read: { ...read, record: '' }, expect: { amount: AMOUNT } }],
+  });
+  const counted = (count) => `r${count}`;
+  const unique = (count) => `re_3MtwBwLkdIwHu7ix${count}`;
+  const OUTSIDE_ITS_NAME = [
+    ['the selection of its list', byPayee(), counted],
+    ['the path to a unique id', IN_PATH, unique],
+  ];
+  const IN_ITS_NAME = [
+    ['its path', IN_PATH, counted],
+    ['the path of its list', listed({ path: `/payees/${PAYEE}/refunds` }), counted],
+    ['the URL in its reply', reading({ url: '${reply.id}' }), (count, name) => `/payees/${name}/refunds/${count}`],
+    ['its id', located(), (_, name) => `${name}@example.com`],
+    ['a word of its id', located(), (count, name) => `${name}-${count}`],
+  ];
+  const IN_ANY_PART = [
+    ...IN_ITS_NAME,
+    ['the start of its path', located(`/${PAYEE}/all/refunds`), counted],
+    ['the name of its list', reading({ path: `/refunds/${PAYEE}/\${reply.id}` }), counted],
+  ];
+  const erase = (id) => world.must('erase', { id });
+  const remove = (id) =>
+    archiveAndDelete(world.contexts.api, { tenant: 'default', id }, `${world.config.dir}/proofs`, Infinity);
+  const setSecret = (secret) => {
+    for (const { config } of Object.values(world.contexts)) config.retention.secret = secret;
+  };
+  const names = () => world.ledger.sql.selectFrom('located').select(['place', 'mark']).orderBy('place').execute();
+  /** What is left of the first record of a provider that had none, once its obligation is gone. */
+  async function leftOf(id, name, forget = erase) {
+    rows = [];
+    await world.ledger.sql.deleteFrom('located').execute();
+    await world.start(id, 'a', { ...ACME, payee: name });
+    await agent.act(id, 'pay');
+    await world.run();
+    await forget(id);
+    await world.advance('1h');
+    return names();
+  }
+  async function expectContradiction(input = ACME) {
+    await world.advance('30d');
+    await pay('b', input, 'merge');
+    expect([(await world.status('b')).steps[0].reason, rows.length]).toEqual(['contradiction', 1]);
+  }
+
+  beforeEach(() => void (payee = { type: 'string', personal: true }));
+
+  describe.each([undefined, SECRET])('with the secret %s', (secret) => {
+    test.each([...OUTSIDE_ITS_NAME, ...IN_ANY_PART])(
+      'verifies no later reply, with a personal value in %s',
+      async (_, a, id) => {
+        idOf = id;
+        await setUp(a, a.locate ? a : located());
+        setSecret(secret);
+        await pay('a');
+        await erase('a');
+        await expectContradiction();
+      },
+    );
+
+    test.each(IN_ITS_NAME)("holds up no other person's, with a personal value in %s", async (_, a, id) => {
+      idOf = id;
+      await setUp(a, a.locate ? a : IN_PATH);
+      setSecret(secret);
+      await leftOf('a', 'acme');
+      // Each person's records count from the start.
+      rows = [];
+      await pay('b', { ...ACME, payee: 'apex' });
+      expect(await outcome()).toEqual({ discharged: 2, records: 1 });
+    });
+  });
+
+  test.each([
+    ['a deletion', remove],
+    ['an erasure and a deletion', (id) => erase(id).then(() => remove(id))],
+    ['an erasure from before the secret was set', (id) => erase(id).then(() => setSecret(SECRET))],
+  ])('verifies no later reply after %s', async (_, forget) => {
+    await setUp(IN_PATH);
+    await pay('a');
+    await forget('a');
+    await expectContradiction();
+  });
+
+  test('verifies no later reply to a step that does not have the personal value', async () => {
+    idOf = (_, name) => `${name}@example.com`;
+    await setUp(located(), reading({ path: '/refunds/${reply.id}' }));
+    await pay('a');
+    await erase('a');
+    await expectContradiction({ ...ACME, payee: 'apex' });
+  });
+
+  test.each(OUTSIDE_ITS_NAME)('leaves nothing that depends on a personal value in %s', async (_, step, id) => {
+    idOf = id;
+    await setUp(step);
+    const left = await leftOf('one', 'acme');
+    expect([left.length, await leftOf('two', 'apex', remove)]).toEqual([2, left]);
+  });
+
+  test.each(IN_ANY_PART)(
+    'leaves nothing to test a guess on without the secret, with a value in %s',
+    async (_, step, id) => {
+      idOf = id;
+      await setUp(step);
+      const digestsIn = (left) => JSON.stringify(left).match(/[\da-f]{64}/g);
+      const guessed = digestsIn([await leftOf('live', 'acme', () => {}), await leftOf('plain', 'acme')]);
+      setSecret(SECRET);
+      const left = digestsIn([await leftOf('erased', 'acme'), await leftOf('deleted', 'acme', remove)]);
+      expect(left.filter((it) => guessed.includes(it))).toEqual([]);
+    },
+  );
+
+  test('holds up no step that finds its id, given out again, in a list', async () => {
+    await setUp(byPayee(), byPayee(), { reads: 'eventual' });
+    await leftOf('a', 'acme');
+    rows = [];
+    await pay('b');
+    expect(await outcome()).toEqual({ discharged: 2, records: 1 });
+  });
+
+  test('leaves nothing if it has no id', async () => {
+    idOf = () => undefined;
+    await setUp(byPayee());
+    await pay('a');
+    expect(await names()).toHaveLength(2);
+    await erase('a');
+    expect(await names()).toEqual([]);
+  });
+
+  test('keeps its name if no personal value is in that', async () => {
+    await setUp(located());
+    await pay('a');
+    const before = await names();
+    await erase('a');
+    expect([before.length, await names()]).toEqual([2, before]);
+  });
 });
 
 describe('a record that two replies name', () => {
