@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { drawOnBudgets } from '../calls/budgets.js';
 import { noteTargets } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
+import { takeParsedValues } from '../calls/parsed-values.js';
 import { lockNames, takeNames } from '../calls/second-undo.js';
 import { ALL_CONNECTORS, listPauses } from '../ledger/controls.js';
 import { lockControls } from '../ledger/locks.js';
@@ -15,6 +16,7 @@ import type { Db } from '../ledger/tables.js';
 import { askForTurn } from '../ledger/turns.js';
 import type { BlockerCode } from '../model/codes.js';
 import type { Boundary, Reply, Writer } from '../model/connector.js';
+import { connectorOfTool } from '../model/declared-tool.js';
 import { type Claim, OWN_ACTION, SYSTEM } from '../model/events.js';
 import { byId, found, type Json, type JsonObject, mustFind, own } from '../model/json.js';
 import { MAX_THROTTLE_WAIT_MS, SWEEP_GRACE_MS } from '../model/limits.js';
@@ -138,13 +140,13 @@ function postponed(view: View, stepId: string, atMs: number): View {
 }
 
 async function claimAndSend(context: Context, attempt: Attempt, pass: Pass | undefined): Promise<View> {
-  const { workflowId, connection } = attempt;
+  const { workflowId } = attempt;
   const claiming: Claiming = {};
   let reply: Reply | undefined;
   try {
     const { view, result: admitted } = await passGate(context, attempt, claiming);
     if (!admitted) return view;
-    reply = await send(context, connection, admitted);
+    reply = await send(context, attempt, admitted);
   } catch (error) {
     // With no nonce, a claim that is in the ledger could be another worker's, which did send.
     if (claiming.admitted?.claim.nonce === undefined) throw error;
@@ -280,7 +282,7 @@ function requestOf(
 
 async function send(
   context: Context,
-  { connector, side }: Connection<Writer>,
+  { seen, connection: { name, connector, side } }: Attempt,
   { claim, request, locate }: Admitted,
 ): Promise<Reply> {
   try {
@@ -293,10 +295,25 @@ async function send(
     return await side.send(request, {
       key: claim.key,
       ...(locate && { locate }),
+      ...(name === connectorOfTool(seen.state.definition.kind) && {
+        takeParsed: (values: JsonObject) => takeParsed(context, seen, values),
+      }),
       signal: AbortSignal.timeout(connector.timeoutMs),
     });
   } catch {
     return { class: 'unknown', summary: 'the connector failed while sending' };
+  }
+}
+
+async function takeParsed(context: Context, call: Log, values: JsonObject): Promise<Reply | undefined> {
+  try {
+    const other = await context.ledger.write((db) => takeParsedValues(context, db, call, values));
+    if (other === undefined) return undefined;
+    const detail = `The tool reads these values as those of the call "${other}", so nothing was sent. To repeat that call, spell them as it did.`;
+    return { class: 'rejected', summary: 'another spelling of an earlier call', detail, invalidInput: true };
+  } catch (error) {
+    context.logger.warn({ err: error }, `The "once" values of "${call.state.id}" could not be taken.`);
+    return { class: 'unsent', summary: 'the ledger did not confirm the "once" values' };
   }
 }
 

@@ -37,10 +37,13 @@ export async function survey(
 ): Promise<Survey> {
   const fingerprint = fingerprintBy(vault);
   const sends = step.effects.flatMap((it) => it.sends);
+  // A call is never sent after such a refusal, so whatever its reads would show is another call's.
+  const neverLeft = isCall(state) && sends.length > 0 && sends.every(({ reply }) => reply?.invalidInput);
   const onlyOwn = contract.map(() => false);
   const fixed = { contract, work: spec, growth: growthToVerify(spec), isTool: isCall(state), onlyOwn, fingerprint };
   const read = await readClauses(contract, given, {
     async read(clause, bindings, numbers) {
+      if (neverLeft) return NO_RECORDS;
       const index = contract.indexOf(clause);
       const asNumbers = [...numbersFor(state, step), ...numbers];
       const { reading, onlyOwn: isOwn } = await controlledRead(spec, clause, bindings, async (values) =>

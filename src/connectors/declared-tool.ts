@@ -7,6 +7,7 @@ import { DECLARED_TOOL, NOTHING_WRITTEN, type DeclaredTool, type NothingWritten 
 import { isObject, type Json, type JsonObject } from '../model/json.js';
 import { MAX_LISTED_RECORDS } from '../model/limits.js';
 import type { Effect } from '../model/state.js';
+import { sameValue } from '../policies/kernel/digest.js';
 import { asText } from '../policies/kernel/references.js';
 import { isSameToOnce } from '../policies/once.js';
 import { InputError, messageOf } from '../schemas/problems.js';
@@ -53,6 +54,7 @@ function nameOf(part: unknown): string {
 export function toolConnector({ input: schema, once, send, read, reconcile }: DeclaredTool): CustomConnector {
   const { validate, jsonSchema } = schema['~standard'];
   const shape = jsonSchema.input({ target: 'draft-2020-12' });
+  const names = [isObject(once) ? once.by : once].flat().filter((it) => typeof it === 'string');
   /** The schema may say more than a definition can, as with a refinement, so it has the last word. */
   async function parse(input: Json | undefined): Promise<{ value: unknown } | string> {
     const result = await validate(withoutAbsent(input, shape));
@@ -62,28 +64,48 @@ export function toolConnector({ input: schema, once, send, read, reconcile }: De
           .join(' ')
       : ((await otherSpelling(input, result.value)) ?? result);
   }
+  /** What the schema made of the `once` values. One that has no JSON form, or is not in the output, is as it was given. */
+  function onceValues(input: Json | undefined, parsed: unknown): { name: string; was: Json; is: Json }[] {
+    const given = withoutAbsent(input, shape);
+    return names.map((name) => {
+      const was = (isObject(given) ? given[name] : null) ?? null;
+      const is = isObject(parsed) && name in parsed ? comparable(parsed[name]) : undefined;
+      return { name, was, is: is === undefined ? was : is };
+    });
+  }
   /** `once` sees the input as it was given, so two spellings that the schema makes one would be sent as two calls. */
   async function otherSpelling(input: Json | undefined, parsed: unknown): Promise<string | undefined> {
     if (!isObject(input)) return undefined;
-    for (const name of [isObject(once) ? once.by : once].flat().filter((it) => typeof it === 'string')) {
+    const changed = onceValues(input, parsed).filter(({ was, is }) => !isSameToOnce(was, is));
+    // Fields that depend on each other may pass only together.
+    for (const fields of [...(changed.length > 1 ? [changed] : []), ...changed.map((it) => [it])]) {
+      const usual = { ...input, ...Object.fromEntries(fields.map(({ name, is }) => [name, is])) };
       try {
-        const usual = fieldIn(parsed, name);
-        if (usual === null || isSameToOnce(usual, input[name] ?? null)) continue;
-        const again = await validate(withoutAbsent({ ...input, [name]: usual }, shape));
-        if (!again.issues && isSameToOnce(usual, fieldIn(again.value, name)))
-          return `input.${name}: Give it as ${asText(usual)}.`;
+        const again = await validate(withoutAbsent(usual, shape));
+        if (again.issues) continue;
+        const unsettled = onceValues(usual, again.value).filter(({ was, is }) => !isSameToOnce(was, is));
+        if (fields.some(({ name }) => unsettled.some((it) => it.name === name))) continue;
+        const advice = (is: Json): string => (is === null ? 'Leave it out.' : `Give it as ${asText(is)}.`);
+        return fields.map(({ name, is }) => `input.${name}: ${advice(is)}`).join(' ');
       } catch {
-        // A transform need not give JSON, nor take what it gives. Then that is no spelling of the input.
+        // A transform need not take what it gives. Then that is no spelling of the input.
       }
     }
     return undefined;
   }
   return {
     writer: (env) => ({
-      async send({ input }, { key, signal }) {
+      async send({ input }, { key, signal, takeParsed }) {
         const parsed = await parse(input);
         if (typeof parsed === 'string')
           return { class: 'rejected', summary: 'invalid input', detail: parsed, invalidInput: true };
+        // Values that the schema left alone were taken by the opening, and any other spelling of them is refused above.
+        const values = onceValues(input, parsed.value);
+        const isChanged = values.some(({ was, is }) => !sameValue(was, is));
+        const stop = isChanged && (await takeParsed?.(Object.fromEntries(values.map(({ name, is }) => [name, is]))));
+        if (stop) return stop;
+        // The ledger may have answered only after the send was given up.
+        signal.throwIfAborted();
         try {
           return (
             replyOf(await send(parsed.value, { key, env, signal })) ?? {
@@ -152,8 +174,26 @@ function asJson(records: unknown[]): Json[] {
   ) as Json[];
 }
 
-function fieldIn(parsed: unknown, name: string): Json {
-  return asJson([isObject(parsed) ? parsed[name] : null])[0] ?? null;
+/** What a transform gave, as JSON that tells it from other values. `undefined`: it has no such form. */
+function comparable(parsed: unknown): Json | undefined {
+  const replace = (_: string, value: unknown): unknown => {
+    if (typeof value === 'bigint') return String(value);
+    if (value instanceof Set || value instanceof Map)
+      return { members: [...value].map((it) => JSON.stringify(it, replace)).sort() };
+    if (value instanceof Object && isOpaque(value)) throw new TypeError('It shows nothing.');
+    return value;
+  };
+  try {
+    return JSON.parse(JSON.stringify(parsed ?? null, replace)) as Json;
+  } catch {
+    return undefined;
+  }
+}
+
+/** As JSON, a function or an instance that keeps all it holds private would look like every other. */
+function isOpaque(value: object): boolean {
+  const isPlain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
+  return !isPlain && Object.keys(value).length === 0;
 }
 
 /** A definition fills a field that was left out with null, which the schema may not take for it. */

@@ -1,6 +1,6 @@
 /** Compiles a tool from `defineTool` to an ordinary definition and connector, so that lint and proofs need nothing new. */
 import type { ConnectorConfig } from '../model/config.js';
-import type { DeclaredTool } from '../model/declared-tool.js';
+import { connectorOfTool, type DeclaredTool } from '../model/declared-tool.js';
 import { isObject, type Json, type JsonObject } from '../model/json.js';
 import { reachesInto } from '../policies/kernel/facts.js';
 import { KEY, mapValues, referencesIn } from '../policies/kernel/references.js';
@@ -50,7 +50,7 @@ export function compileTool(tool: DeclaredTool, module: string, carry = DIRECT):
     const strange = Object.keys(tool).find((key) => !known.includes(key));
     if (strange !== undefined) throw new Error(`a tool has no ${quote(strange)}. ${suggest(strange, known)}`);
     if (typeof tool.send !== 'function') throw new Error('"send" must be a function.');
-    const connectorName = `tools.${tool.name}`;
+    const connectorName = connectorOfTool(tool.name);
     return {
       name: tool.name,
       connectorName,

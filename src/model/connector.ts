@@ -18,7 +18,7 @@ export interface Reply {
   retryAfterMs?: number;
   /** The values that `locate` asked for. They say where to read, and nothing more. */
   located?: JsonObject;
-  /** With `rejected`: the schema of a declared tool refused the input, so `send` was not run. */
+  /** With `rejected`: a declared tool's schema refused the input, or made it another call's, so `send` was not run. */
   invalidInput?: true;
 }
 
@@ -49,6 +49,8 @@ export interface SendOptions {
   locate?: Record<string, string>;
   /** Aborts when the connector's timeout has passed. */
   signal: AbortSignal;
+  /** For a tool from `defineTool`: takes what its schema made of the `once` values. A reply says why nothing may be sent. */
+  takeParsed?: (values: JsonObject) => Promise<Reply | undefined>;
 }
 
 export interface ReadOptions {

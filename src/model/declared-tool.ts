@@ -4,6 +4,8 @@ import type { JsonObject } from './json.js';
 export const DECLARED_TOOL = Symbol.for('surety.tool');
 export const NOTHING_WRITTEN = Symbol.for('surety.nothingWritten');
 
+export const connectorOfTool = (name: string): string => `tools.${name}`;
+
 export interface NothingWritten {
   class: 'rejected' | 'unsent';
   detail: string;

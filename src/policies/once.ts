@@ -54,6 +54,18 @@ export function valuesDigest({ ledger, tenant, job }: Scope, kind: string, once:
   return digest({ ledger, tenant, kind, job: once.per && job, values: named });
 }
 
+/** The ledger remembers by these which call last sent what a schema made of its values, and which last spelt them so. */
+export function parsedDigests(
+  scope: Scope,
+  kind: string,
+  once: Once,
+  given: JsonObject,
+  parsed: JsonObject,
+): Record<'values' | 'spelling', string> {
+  const values = digest({ parsed: valuesDigest(scope, kind, once, parsed) });
+  return { values, spelling: digest({ values, given: valuesDigest(scope, kind, once, given) }) };
+}
+
 /** The id of a call with these values, after the `previous` one that had them. */
 export function derivedId(kind: string, values: string, previous: string | undefined): string {
   return `${kind.slice(0, MAX_KIND_IN_ID)}-${digest({ values, previous }).slice(0, ID_DIGITS)}`;

@@ -1,9 +1,9 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, jest, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { z } from 'zod';
-import { rejected } from '../../../src/client/define-tool.js';
+import { rejected, unsent } from '../../../src/client/define-tool.js';
 import { customConnector } from '../../../src/connectors/custom.js';
 import { toolConnector } from '../../../src/connectors/declared-tool.js';
 import { compileTool } from '../../../src/definitions/declared-tool.js';
@@ -149,7 +149,7 @@ test.each([
   await expect(paying).rejects.toThrow(/"expect" gives "(status|eq)" something that is not JSON/);
 });
 
-async function spelled(room, once = ['room']) {
+async function spelled(room, once = ['room'], more = {}) {
   const rows = [];
   const world = await worldWith({
     name: 'book',
@@ -161,6 +161,7 @@ async function spelled(room, once = ['room']) {
     send: (input, { key }) => void rows.push({ ...input, key, booked: true }),
     read: () => rows.map(({ key, booked }) => ({ key, booked })),
     where: ({ key }) => ({ key }),
+    ...more,
   });
   const call = (text) => callThrough(world, { name: 'book', input: { room: text } });
   return { world, rows, call };
@@ -193,5 +194,172 @@ test.each([
 ])('a value of "once" is sent if the schema %s', async (_, schema, given, sent) => {
   const { world, rows, call } = await spelled(schema);
   expect([(await call(given)).status, rows.map(({ room }) => room)]).toEqual(['done', [sent]]);
+  await world.close();
+});
+
+const HOST = z.string().transform((it) => new URL(it).host);
+const HOSTS = ['https://a.test/', 'https://A.test/x', 'https://b.test/'];
+const ROOMS = ['A-1', 'a-1', 'A-2'];
+const lowered = (wrap) => z.string().transform((it) => wrap(it.toLowerCase()));
+
+class Room {
+  #name;
+  constructor(name) {
+    this.#name = name;
+  }
+  get name() {
+    return this.#name;
+  }
+}
+
+test.each([
+  ['throws on what it gives', HOST, HOSTS],
+  ['would change it again', lowered((it) => `room/${it}`), ROOMS],
+  ['makes a number of it', z.string().transform(Number), ['5', '05', '6']],
+  ['makes a set of it', z.array(z.string()).transform((it) => new Set(it)), [['a', 'b'], ['b', 'a', 'a'], ['c']]],
+  [
+    'makes an instance of it that has a JSON form',
+    lowered((it) => ({ at: new URL(it) })),
+    [HOSTS[0], 'HTTPS://a.test', HOSTS[2]],
+  ],
+  ['takes it for none', lowered((it) => (it.startsWith('any') ? undefined : it)), ['any', 'anywhere', 'a-2']],
+])('at most one effect: two spellings are not two calls if the schema %s', async (_, schema, [one, same, other]) => {
+  const { world, rows, call } = await spelled(schema);
+  const first = await call(one);
+  const second = await call(same);
+  expect(rows).toHaveLength(1);
+  expect(second).toMatchObject({ status: 'rejected', message: expect.stringContaining(first.id) });
+  expect([(await call(one)).status, (await call(other)).status, rows.length]).toEqual(['done', 'done', 2]);
+  await world.close();
+});
+
+test('at most one effect: values that the schema respells only together are not a second call', async () => {
+  const input = z
+    .object({ from: z.string(), to: z.string() })
+    .refine(({ from, to }) => from !== to)
+    .transform(({ from, to }) => (from < to ? { from, to } : { from: to, to: from }));
+  const { world, rows } = await spelled(undefined, ['from', 'to'], { input, unchecked: ['from', 'to'] });
+  await callThrough(world, { name: 'book', input: { from: 'a', to: 'b' } });
+  const { message } = await callThrough(world, { name: 'book', input: { from: 'b', to: 'a' } });
+  expect(rows).toHaveLength(1);
+  expect(message).toContain('input.from: Give it as a. input.to: Give it as b.');
+  await world.close();
+});
+
+test('values that have lapsed are free for any spelling, which then has them', async () => {
+  const { world, rows, call } = await spelled(HOST, { by: ['room'], within: '1d' });
+  const statuses = [];
+  for (const [one, other] of [HOSTS, HOSTS, [HOSTS[1], HOSTS[0]]]) {
+    statuses.push((await call(one)).status, (await call(other)).status);
+    await world.advance('25h');
+  }
+  expect([statuses, rows.length]).toEqual([['done', 'rejected', 'done', 'rejected', 'done', 'rejected'], 3]);
+  await world.close();
+});
+
+test.each([
+  ['is known to have written nothing frees its values for', {}, 'done', 2],
+  ['may yet show keeps its values from', { contract: 'none', read: undefined }, 'rejected', 1],
+])('a refused call that %s another spelling', async (_, more, status, sends) => {
+  const send = jest.fn(() => rejected('Full.'));
+  const { world, rows, call } = await spelled(HOST, ['room'], { send, ...more });
+  expect((await call(HOSTS[0])).status).toBe('rejected');
+  send.mockImplementation((_, { key }) => void rows.push({ key, booked: true }));
+  expect([(await call(HOSTS[1])).status, send.mock.calls.length]).toEqual([status, sends]);
+  await world.close();
+});
+
+test('at most one effect: an erasure frees no values for another spelling', async () => {
+  const { world, rows, call } = await spelled(z.string().meta({ personal: true }).pipe(HOST));
+  await world.must('erase', { id: (await call(HOSTS[0])).id });
+  expect([(await call(HOSTS[1])).status, rows.length]).toEqual(['rejected', 1]);
+  await world.close();
+});
+
+test.each([
+  ['makes functions of them', lowered((it) => () => it)],
+  ['makes instances that hide them', lowered((it) => new Room(it))],
+  ['leaves them out', undefined, { input: z.object({ room: z.string() }).transform(() => ({ by: 'web' })) }],
+])('two values are two calls if the schema %s', async (_, schema, more = {}) => {
+  const { world, rows, call } = await spelled(schema, ['room'], more);
+  for (const room of ['A-1', 'A-2']) await call(room);
+  expect(rows).toHaveLength(2);
+  await world.close();
+});
+
+test('an erasure leaves no digest of what the schema made of personal values that are free', async () => {
+  const personal = z.string().meta({ personal: true }).pipe(HOST);
+  const { world, call } = await spelled(personal, { by: ['room'], within: '1d' });
+  const taken = () => world.ledger.sql.selectFrom('taken_values').selectAll().execute();
+  const { id } = await call(HOSTS[0]);
+  expect(await taken()).toHaveLength(3);
+  await world.advance('25h');
+  await world.must('erase', { id });
+  expect([await taken(), (await call(HOSTS[1])).status]).toEqual([[], 'done']);
+  await world.close();
+});
+
+test('at most one effect: a value that the schema takes for none is not a second call', async () => {
+  const { world, rows, call } = await spelled(z.optional(lowered((it) => (it === 'any' ? undefined : it))));
+  expect((await call('any')).message).toContain('input.room: Leave it out.');
+  expect([(await call(undefined)).status, (await call('any')).status, rows.length]).toEqual(['done', 'rejected', 1]);
+  await world.close();
+});
+
+test('at most one effect: of two spellings that are open at once, one is sent', async () => {
+  const { world, rows, call } = await spelled(HOST);
+  const release = world.hold('execute');
+  for (const host of HOSTS.slice(0, 2)) expect((await call(host)).status).toBe('pending');
+  release();
+  await world.run();
+  expect(rows).toHaveLength(1);
+  await world.close();
+});
+
+describe.each([
+  [
+    'a list with no key',
+    { where: undefined, unchecked: ['room'] },
+    (rows) => rows.map((_, id) => ({ id, booked: true })),
+  ],
+  ['a list with no key and no ids', { where: undefined }, (rows) => rows.map(() => ({ booked: true }))],
+  ['one record', { where: () => ({ id: 'hall' }) }, (rows) => ({ id: 'hall', booked: rows.length > 0 })],
+])("another spelling is neither done nor in doubt by the first one's record in %s", (_, more, show) => {
+  test.each([true, false])('(open at once: %s)', async (isAtOnce) => {
+    const { world, rows, call } = await spelled(HOST, ['room'], { ...more, read: () => show(rows) });
+    const release = isAtOnce ? world.hold('execute') : () => {};
+    const ids = [(await call(HOSTS[0])).id, (await call(HOSTS[1])).id];
+    release();
+    await world.advance('5m');
+    const statuses = await Promise.all(ids.map(async (id) => (await world.status(id)).status));
+    expect([statuses.sort(), rows.length]).toEqual([['DISCHARGED', 'FAILED'], 1]);
+    await world.close();
+  });
+});
+
+test('a call that is sent again is not in its own way', async () => {
+  const send = jest.fn((_, { key }) => void rows.push({ key, booked: true })).mockReturnValueOnce(unsent('Busy.'));
+  const { world, rows, call } = await spelled(HOST, ['room'], { send });
+  await call(HOSTS[0]);
+  await world.advance('5m');
+  expect([(await call(HOSTS[0])).status, rows.length]).toEqual(['done', 1]);
+  await world.close();
+});
+
+test.each([
+  ['a text', z.string(), 'A-1'],
+  ['an object', z.object({ floor: z.int(), wing: z.optional(z.string()) }), { floor: 1 }],
+  ['a default', z.string().default('A-1'), undefined],
+  ['a field that is left out', z.optional(z.string()), undefined],
+  [
+    'a text, and changes another field',
+    undefined,
+    'A-1',
+    { input: z.object({ room: z.string() }).transform((it) => ({ ...it, by: 'web' })) },
+  ],
+])('a call takes nothing more if its schema leaves alone %s', async (_, schema, room, more = {}) => {
+  const { world, call } = await spelled(schema, ['room'], more);
+  expect((await call(room)).status).toBe('done');
+  expect(await world.ledger.sql.selectFrom('taken_values').selectAll().execute()).toHaveLength(1);
   await world.close();
 });

@@ -1,0 +1,38 @@
+/**
+ * An opening takes the `once` values as they were given, since the `api` runs no tool's schema. So a call whose schema
+ * changes them also takes what they became, just before it sends, and no other spelling is sent while it has that.
+ */
+import { lockValues } from '../ledger/locks.js';
+import type { Log } from '../ledger/log.js';
+import type { Db } from '../ledger/tables.js';
+import { found, type JsonObject } from '../model/json.js';
+import { hasFreedValues, parsedDigests, refusalsBefore } from '../policies/once.js';
+import type { Context } from './context.js';
+import { digestForms } from './digests.js';
+import { footprint, lastWriter, loadTaker, take } from './takers.js';
+
+/** Gives the call that has these values under another spelling, if one has. Else they are this call's. */
+export async function takeParsedValues(
+  context: Context,
+  db: Db,
+  { row, state, vault }: Log,
+  parsed: JsonObject,
+): Promise<string | undefined> {
+  const { kind, once } = state.definition;
+  if (!once) return undefined;
+  const { values, spelling } = parsedDigests(state, kind, once, found(vault.openAll(state.input), 'input'), parsed);
+  await lockValues(db, values);
+  // A transform can put a personal field into any other, so these digests always have the form for personal values.
+  const formsOf = await digestForms(context, db);
+  const last = await loadTaker(context, db, row.tenant, formsOf(values));
+  const alike = last && (await loadTaker(context, db, row.tenant, formsOf(spelling)));
+  // Between calls of one spelling, the opening has decided.
+  if (last && !(alike && footprint(alike).id === footprint(last).id)) {
+    const writer = await lastWriter(context, db, row.tenant, last);
+    if (writer && !hasFreedValues(footprint(writer), once, context.now())) return footprint(writer).id;
+    // Only a call of the same spelling looks for the record of a refused one.
+    if (refusalsBefore(footprint(last), once, context.now())) return footprint(last).id;
+  }
+  for (const digest of [values, spelling]) await take(db, row, formsOf(digest));
+  return undefined;
+}
