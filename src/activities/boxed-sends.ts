@@ -121,7 +121,7 @@ async function executeIfFresh(
 }
 
 /** A look that fails here is still on the agenda, and its activity's failures are counted. */
-async function withFirstLook(
+export async function withFirstLook(
   context: Context,
   ask: Ask,
   workflowId: string,

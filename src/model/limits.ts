@@ -131,6 +131,8 @@ export const MAX_BOXED_AGE_MS = 5 * SECOND;
 /** How long a send waits for the verifier before it leaves the look to the run, and how long no other send then asks. */
 export const MAX_ASK_MS = 5 * SECOND;
 export const ASK_AGAIN_AFTER_MS = 10 * SECOND;
+/** Temporal ends such a request a second before its time. */
+export const ANSWER_WITHIN_MS = MAX_ASK_MS - 2 * SECOND;
 export const SWEEP_EVERY_MS = 200;
 /** How many runs the sweep wakes at a time, and how long it waits for one more of them to be served. */
 export const SWEEP_BATCH = 24;

@@ -12,7 +12,7 @@ import { operation, service, serviceHandler, type ServiceHandler } from 'nexus-r
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Config } from '../model/config.js';
-import { ASK_AGAIN_AFTER_MS, MAX_ASK_MS } from '../model/limits.js';
+import { ANSWER_WITHIN_MS, ASK_AGAIN_AFTER_MS, MAX_ASK_MS } from '../model/limits.js';
 import type { VerifierActivities } from '../model/view.js';
 import { InputError, messageOf } from '../schemas/problems.js';
 import { queueOf, temporalTarget, type TemporalPlace } from './temporal.js';
@@ -21,7 +21,8 @@ type Verify = VerifierActivities['verify'];
 
 const VARIABLE = 'SURETY_TEMPORAL_HTTP_ADDRESS';
 const SERVICE = service('surety', { verify: operation<unknown, unknown>() });
-const LOOK = z.tuple([z.string(), z.string()]);
+/** `null` asks only whether a verifier answers. */
+const LOOK = z.tuple([z.string(), z.string()]).nullable();
 /** Nothing that a URL would read as the end of the host, or the request would go to another port. */
 const HOST_AND_PORT = /^(?:[\w.-]+|\[[\da-f:.]+\]):[1-9]\d*$/i;
 
@@ -35,8 +36,42 @@ export function httpAddress(): string | undefined {
   );
 }
 
-export function answering(verify: Verify): ServiceHandler<typeof SERVICE.operations> {
-  return serviceHandler(SERVICE, { verify: (_, look) => verify(...LOOK.parse(look)) });
+interface Answering {
+  service: ServiceHandler<typeof SERVICE.operations>;
+  /** Gives a look that has outlasted its request, once, to the activity that would make it again. */
+  takeOver: (...look: Parameters<Verify>) => Promise<unknown> | undefined;
+}
+
+/** A slow look is answered with `null` in time, since a slow provider must not pass for a missing verifier. */
+export function answering(verify: Verify): Answering {
+  const slow = new Map<string, Promise<unknown>>();
+  function answer(look: Parameters<Verify>): Promise<unknown> {
+    const [key, looking] = [JSON.stringify(look), verify(...look)];
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => {
+        slow.set(key, looking);
+        resolve(null);
+      }, ANSWER_WITHIN_MS);
+      void looking.then(resolve, reject).finally(() => {
+        clearTimeout(timer);
+        if (slow.get(key) === looking) slow.delete(key);
+      });
+    });
+  }
+  return {
+    service: serviceHandler(SERVICE, {
+      async verify(_, given) {
+        const look = LOOK.parse(given);
+        return look && answer(look);
+      },
+    }),
+    takeOver(...look) {
+      const key = JSON.stringify(look);
+      const looking = slow.get(key);
+      slow.delete(key);
+      return looking;
+    },
+  };
 }
 
 interface VerifierPlace {
@@ -54,11 +89,30 @@ export function verifierPlace(config: Config, workerNamespace?: string): Verifie
   return { url: `${queue}/nexus-services/${SERVICE.name}/verify`, connection };
 }
 
+/** Temporal hands a request's headers to whoever polls the queue, and one role must not learn another's credential. */
+function whyUnused({ apiKey, metadata = {} }: Connection): string | undefined {
+  if (!apiKey && Object.keys(metadata).length === 0) return undefined;
+  return `${VARIABLE} is not used, because Temporal would show the verifier the orchestrator's API key or metadata.`;
+}
+
+const UNANSWERED = `The verifier did not answer through ${VARIABLE}, so it is asked by an activity, which is slower. Check the address, and that a verifier runs with that variable too.`;
+
+/** `undefined`: a verifier has answered. */
+export async function whyUnanswered({ url, connection }: VerifierPlace): Promise<string | undefined> {
+  return (
+    whyUnused(connection) ??
+    post(url, connection.tls, null).then(
+      () => undefined,
+      (error: unknown) => `${UNANSWERED} The cause: ${messageOf(error)}`,
+    )
+  );
+}
+
 /** What it returns resolves to `null` where there is no answer, as the verifier does where there is nothing to look at. */
 export function asking({ url, connection }: VerifierPlace, logger: Logger): Verify | undefined {
-  // Temporal hands a request's headers to whoever polls the queue, and one role must not learn another's credential.
-  if (connection.apiKey || Object.keys(connection.metadata ?? {}).length > 0) {
-    logger.warn(`${VARIABLE} is not used, because Temporal would show the verifier this role's API key or metadata.`);
+  const unused = whyUnused(connection);
+  if (unused !== undefined) {
+    logger.warn(unused);
     return undefined;
   }
   let restUntilMs = 0;
@@ -73,11 +127,7 @@ export function asking({ url, connection }: VerifierPlace, logger: Logger): Veri
       restUntilMs = 0;
       return answer;
     } catch (error) {
-      if (!failing)
-        logger.warn(
-          { error: messageOf(error) },
-          `The verifier did not answer through ${VARIABLE}, so it is asked by an activity, which is slower.`,
-        );
+      if (!failing) logger.warn({ error: messageOf(error) }, UNANSWERED);
       failing = true;
       restUntilMs = performance.now() + ASK_AGAIN_AFTER_MS;
       return null;

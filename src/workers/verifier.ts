@@ -17,20 +17,21 @@ export async function startVerifier(written: Config): Promise<RunningRole> {
   const config = await withTools(written);
   const context = await openContext('verifier', config);
   const readers = connections(config, (connector) => connector.reader());
+  const look = tracedLooks((id, step) => verify(context, readers, id, step), context.ledger.id, context.monitor.traces);
+  const { service, takeOver } = answering(look);
   const activities: VerifierActivities = {
     reconcile: (order) => alive(() => reconcile(context, readers, order)),
     verify: (id, step) =>
       guarded<unknown>(
         context,
         id,
-        () => alive(() => verify(context, readers, id, step)),
+        () => alive(() => takeOver(id, step) ?? verify(context, readers, id, step)),
         (cause) => Promise.resolve(givenUp(cause)),
       ),
   };
   const interceptors = { activity: activitySpans('verifier', context.ledger.id, context.monitor.traces) };
-  const look = tracedLooks((id, step) => verify(context, readers, id, step), context.ledger.id, context.monitor.traces);
   // An older server would refuse the worker's polls for these.
-  const nexusServices = isAsked ? [answering(look)] : [];
+  const nexusServices = isAsked ? [service] : [];
   return startWorker('verifier', config, context, {
     options: () => ({
       activities,

@@ -2,6 +2,7 @@
  * Temporal and the workers. Each activity is a task that stops before and after every transaction, and after every
  * send and read. The simulator picks which one goes on, so any two can interleave, and any can die or freeze there.
  */
+import { withFirstLook } from '../../src/activities/boxed-sends.js';
 import { orchestratorActivities } from '../../src/activities/orchestrator.js';
 import { verify } from '../../src/activities/verification.js';
 import type { Ledger } from '../../src/ledger/tables.js';
@@ -127,6 +128,7 @@ export class Workers {
     const work: Work = async (activities, stop) => {
       const { name, target } = move ?? { name: 'settle', target: '' };
       if (name === 'runCheck') throw new Error('The simulated steps have no checks.');
+      if (name === 'execute') return this.withLook(id, target, await activities.execute(id, target), stop);
       if (name !== 'verify') return activities[name](id, target);
       return activities.recordVerdict(id, await this.observe(id, target, stop));
     };
@@ -136,6 +138,19 @@ export class Workers {
         run.end(task, this.scene.world.now());
       } else if (this.runs.get(id) === run) this.start(id, run, task);
     });
+  }
+
+  /** Half of all sends ask for their first look themselves, and the answer may be lost. */
+  private async withLook(id: string, step: string, sent: View, stop: Stop): Promise<View> {
+    const { scene } = this;
+    if (!scene.random.chance(0.5)) return sent;
+    const ask = async () => {
+      const envelope = await this.observe(id, step, stop);
+      if (!scene.strikes('messages', 0.5)) return envelope;
+      scene.fault('first look lost', step, id);
+      return null;
+    };
+    return withFirstLook(this.contextFor(stop), ask, id, step, sent);
   }
 
   private show(id: string, run: Run, view: View): void {
@@ -191,19 +206,23 @@ export class Workers {
     this.tasks.add(task);
   }
 
-  private activitiesFor(stop: Stop): OrchestratorActivities {
-    const { contexts, ledger, writers } = this.scene.world;
+  private contextFor(stop: Stop) {
+    const { contexts, ledger } = this.scene.world;
     const write: Ledger['write'] = async (work) => {
       await stop();
       const result = await ledger.write(work);
       await stop();
       return result;
     };
+    return { ...contexts.orchestrator, ledger: { ...ledger, write } };
+  }
+
+  private activitiesFor(stop: Stop): OrchestratorActivities {
+    const { writers } = this.scene.world;
     const send: Writer['send'] = (request, { key }) => this.outside.send(request, key, stop);
     const open = async (name: string, tenant: string) => ({ ...(await writers.open(name, tenant)), side: { send } });
-    const context = { ...contexts.orchestrator, ledger: { ...ledger, write } };
     return orchestratorActivities(
-      context,
+      this.contextFor(stop),
       { ...writers, open },
       () => SETTINGS,
       (work) => work(),

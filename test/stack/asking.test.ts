@@ -81,6 +81,19 @@ test('a verifier that is killed before its look leaves one effect, and the next 
   await untilVerified('killed', id);
 });
 
+async function doctor(value: string, ...flags: string[]) {
+  const { stdout } = await stack.cli(['doctor', '--json', ...flags], { env: { [VARIABLE]: value } });
+  const found = JSON.parse(stdout).findings.find(({ check }) => check === "Temporal's HTTP port");
+  return found && `${found.result}: ${found.message}`;
+}
+
+test('the doctor tries the address', async () => {
+  expect(await doctor(address)).toBe(`ok: The verifier answers through ${address}.`);
+  expect(await doctor(`${LOOPBACK}:${await freePort()}`)).toMatch(/^warn: The verifier did not answer.*ECONNREFUSED/);
+  expect(await doctor(`http://${address}`, '--role', 'verifier')).toMatch(/^fail: .*must be a host and a port/);
+  expect(await doctor('')).toBeUndefined();
+});
+
 /** On a busy machine a send may miss its box, and then asks nothing. */
 async function untilWarned(name: string) {
   const before = warnings();

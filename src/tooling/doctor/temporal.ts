@@ -3,6 +3,7 @@ import type { Config, Role } from '../../model/config.js';
 import { DOCTOR_TIMEOUT_MS, POLLER_SILENT_MS } from '../../model/limits.js';
 import { SEARCH_ATTRIBUTES, type AttributeName } from '../../model/view.js';
 import { messageOf } from '../../schemas/problems.js';
+import { httpAddress, verifierPlace, whyUnanswered } from '../../workers/asking.js';
 import { missingAttributes } from '../../workers/search-attributes.js';
 import { queueOf, temporalTarget, type TemporalPlace } from '../../workers/temporal.js';
 import { rolesFor } from '../dev/role-process.js';
@@ -48,7 +49,21 @@ export async function examineTemporal(
       ),
     ),
   ];
+  if (
+    process.env.SURETY_TEMPORAL_HTTP_ADDRESS?.trim() &&
+    roles.some((it) => it === 'orchestrator' || it === 'verifier')
+  )
+    rest.push(diagnose("Temporal's HTTP port", () => examineHttpPort(config, roles)));
   return [...reached, ...(await Promise.all(rest))];
+}
+
+/** Only the orchestrator sends there, so the verifier needs no way to it. */
+async function examineHttpPort(config: Config, roles: Role[]): Promise<Result> {
+  const address = String(httpAddress());
+  const place = roles.includes('orchestrator') ? verifierPlace(config) : undefined;
+  if (!place) return ok(`${address} is well formed.`);
+  const fault = await whyUnanswered(place);
+  return fault === undefined ? ok(`The verifier answers through ${address}.`) : warn(fault);
 }
 
 async function calling(

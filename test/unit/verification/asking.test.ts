@@ -10,9 +10,9 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { afterEach, beforeEach, describe, expect, jest, test } from '@jest/globals';
 import { pino } from 'pino';
-import { ASK_AGAIN_AFTER_MS } from '../../../src/model/limits.js';
+import { ANSWER_WITHIN_MS, ASK_AGAIN_AFTER_MS } from '../../../src/model/limits.js';
 import { loadConfig } from '../../../src/schemas/config.js';
-import { asking, httpAddress, verifierPlace } from '../../../src/workers/asking.js';
+import { answering, asking, httpAddress, verifierPlace } from '../../../src/workers/asking.js';
 import { openOrchestrator } from '../../../src/workers/orchestrator.js';
 import { startVerifier } from '../../../src/workers/verifier.js';
 
@@ -165,6 +165,35 @@ test('only one send waits to find out whether an outage is over', async () => {
   rest();
   expect(await Promise.all([ask(), ask()])).toEqual([SIGNED, null]);
   expect(await Promise.all([ask(), ask()])).toEqual([SIGNED, SIGNED]);
+});
+
+describe('a slow look', () => {
+  beforeEach(() => void jest.useFakeTimers());
+  afterEach(() => void jest.useRealTimers());
+
+  async function outlasted() {
+    const look = {};
+    const looking = new Promise((resolve, reject) => Object.assign(look, { resolve, reject }));
+    const { service, takeOver } = answering(() => looking);
+    const answer = service.handlers.verify({}, ['t-1', 'pay']);
+    await jest.advanceTimersByTimeAsync(ANSWER_WITHIN_MS);
+    expect(await answer).toBeNull();
+    return { look, takeOver };
+  }
+
+  test('is answered in time, and goes to one activity of its own step', async () => {
+    const { look, takeOver } = await outlasted();
+    const taken = [takeOver('t-1', 'other'), takeOver('t-1', 'pay'), takeOver('t-1', 'pay')];
+    look.resolve(SIGNED);
+    expect(await Promise.all(taken)).toEqual([undefined, SIGNED, undefined]);
+  });
+
+  test.each(['resolve', 'reject'])('is forgotten when it ends with no taker: %s', async (end) => {
+    const { look, takeOver } = await outlasted();
+    look[end](new Error('Late.'));
+    await jest.advanceTimersByTimeAsync(0);
+    expect(takeOver('t-1', 'pay')).toBeUndefined();
+  });
 });
 
 describe('the address', () => {
