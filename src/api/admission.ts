@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Backend } from '../model/backend.js';
 import { type Outcome, type Refusal, refuse, succeed } from '../model/codes.js';
 import type { Config } from '../model/config.js';
-import { MAX_FAILED_LOGINS_PER_SECOND, MIN_HEARTBEATS_PER_SECOND } from '../model/limits.js';
+import { MAX_FAILED_LOGINS_PER_SECOND, MIN_HEARTBEATS_PER_SECOND, PROMPT_BODY_MS } from '../model/limits.js';
 import { type Principal, principalKey } from '../model/principal.js';
 import { cookieFor, crossSiteRefusal } from './cookies.js';
 
@@ -56,6 +56,24 @@ export function createAdmission(backend: Backend, config: Config['api']): Admiss
       return refuse('RATE_LIMITED', `${caller.name} is over ${rates[lane]} requests a second. Wait, then call again.`);
     },
   };
+}
+
+/**
+ * A body can take minutes, in which a token may be replaced or its owner retired, so this gives the caller as they are
+ * once it has come. An agent's prompt body is spared that second read of the ledger.
+ */
+export async function awaitBody<T>(
+  admission: Admission,
+  request: IncomingMessage,
+  caller: Principal,
+  reading: Outcome<T> | Promise<Outcome<T>>,
+): Promise<Outcome<{ caller: Principal; body: T }>> {
+  const beganAtMs = performance.now();
+  const body = await reading;
+  if (!body.ok) return body;
+  const isPrompt = caller.role === 'agent' && performance.now() - beganAtMs < PROMPT_BODY_MS;
+  const current = isPrompt || request.method === 'GET' ? succeed(caller) : await admission.identify(request);
+  return current.ok ? succeed({ caller: current.value, body: body.value }) : current;
 }
 
 const REFILL_MS = 1000;

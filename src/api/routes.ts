@@ -10,7 +10,7 @@ import { type Outcome, refuse, succeed } from '../model/codes.js';
 import type { Config } from '../model/config.js';
 import { MAX_BLOB_BYTES, MAX_BODY_BYTES, MAX_CANDIDATE_BODY_BYTES } from '../model/limits.js';
 import type { Principal } from '../model/principal.js';
-import type { Admission, Lane } from './admission.js';
+import { type Admission, awaitBody, type Lane } from './admission.js';
 import { CONSOLE_ENDPOINTS } from './console.js';
 import { outage, problem, respond, respondAtOnce } from './problem.js';
 import { joinPath, readBody, readBytes, readQuery } from './request.js';
@@ -96,17 +96,14 @@ async function call(
   if (!caller.ok) return caller;
   const maxBytes =
     name === 'submitCandidate' && caller.value.role === 'agent' ? MAX_CANDIDATE_BODY_BYTES : MAX_BODY_BYTES;
-  const fields = ROUTES[name].method === 'GET' ? readQuery(env.incoming) : await readBody(env.incoming, maxBytes);
-  if (!fields.ok) return fields;
-  const written = joinPath(parameters, fields.value);
+  const reading = ROUTES[name].method === 'GET' ? readQuery(env.incoming) : readBody(env.incoming, maxBytes);
+  const sent = await awaitBody(services.admission, env.incoming, caller.value, reading);
+  if (!sent.ok) return sent;
+  const written = joinPath(parameters, sent.value.body);
   if (!written.ok) return written;
   const input = parseInput(name, written.value);
   if (!input.ok) return input;
-  // A body can take minutes, in which a person may be retired or sign out. An agent's standing is checked later.
-  const isPersonsPost = ROUTES[name].method !== 'GET' && caller.value.role !== 'agent';
-  const current = isPersonsPost ? await services.admission.identify(env.incoming) : caller;
-  if (!current.ok) return current;
-  return services.backend.call(name, current.value, input.value, services.signalFor(env.outgoing));
+  return services.backend.call(name, sent.value.caller, input.value, services.signalFor(env.outgoing));
 }
 
 async function putBlob(services: Services, request: HttpContext['req'], env: HttpBindings): Promise<Outcome<unknown>> {
@@ -115,8 +112,8 @@ async function putBlob(services: Services, request: HttpContext['req'], env: Htt
   if (caller.value.role !== 'agent') return refuse('FORBIDDEN', "Only agents upload blobs. Use an agent's token.");
   const sha256 = sha256Hex.safeParse(request.param('sha256'));
   if (!sha256.success) return refuse('INVALID', "The path must end in the body's SHA-256, in lower-case hex.");
-  const bytes = await readBytes(env.incoming, MAX_BLOB_BYTES);
-  return bytes.ok ? services.backend.putBlob(caller.value, sha256.data, bytes.value) : bytes;
+  const sent = await awaitBody(services.admission, env.incoming, caller.value, readBytes(env.incoming, MAX_BLOB_BYTES));
+  return sent.ok ? services.backend.putBlob(sent.value.caller, sha256.data, sent.value.body) : sent;
 }
 
 async function admit({ admission }: Services, env: HttpBindings, lane: Lane): Promise<Outcome<Principal>> {

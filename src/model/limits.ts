@@ -226,6 +226,8 @@ export const MAX_LISTED_PROBLEMS = 5;
 export const MAX_FAILED_LOGINS_PER_SECOND = 20;
 export const MIN_HEARTBEATS_PER_SECOND = 100;
 export const RETRY_AFTER_SECONDS = 1;
+/** Many clients send a body just after its headers, and TCP can hold it back for 40 ms. */
+export const PROMPT_BODY_MS = 100;
 export const KEEP_ALIVE_MS = 75 * SECOND;
 export const CLOSE_GRACE_MS = 5 * SECOND;
 export const MAX_MCP_SESSIONS = 2000;

@@ -18,7 +18,7 @@ import {
   MCP_IDLE_MS,
 } from '../../model/limits.js';
 import { type Principal, principalKey } from '../../model/principal.js';
-import type { Lane } from '../admission.js';
+import { awaitBody, type Lane } from '../admission.js';
 import { problem } from '../problem.js';
 import { readJson, readQuery } from '../request.js';
 import type { HttpContext, Services } from '../routes.js';
@@ -119,12 +119,13 @@ async function admit(
   const caller = await admission.identify(env.incoming);
   if (!caller.ok) return caller;
   if (caller.value.role !== 'agent') return refuse('FORBIDDEN', "/mcp serves agents only. Use an agent's token.");
-  const body = req.method === 'POST' ? await readJson(env.incoming, MAX_MCP_MESSAGE_BYTES) : succeed(undefined);
-  for (const lane of body.ok ? lanesOf(body.value) : (['calls'] as const)) {
+  const reading = req.method === 'POST' ? readJson(env.incoming, MAX_MCP_MESSAGE_BYTES) : succeed(undefined);
+  const sent = await awaitBody<Json | undefined>(admission, env.incoming, caller.value, reading);
+  for (const lane of sent.ok ? lanesOf(sent.value.body) : (['calls'] as const)) {
     const refusal = admission.throttle(caller.value, req.path === '/mcp' ? lane : 'calls');
     if (refusal) return refusal;
   }
-  return body.ok ? succeed({ caller: caller.value, body: body.value }) : body;
+  return sent;
 }
 
 /** Each message of a batch counts. Opening the stream, answering a ping and `heartbeat` keep the lease. */
