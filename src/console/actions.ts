@@ -41,7 +41,7 @@ export function allActions(subject: Subject): Action[] {
     extend(id),
     proposeDeadline(id),
     ...(definition.tool ? [] : [handOff(id), reportInjection(id)]),
-    ...open.flatMap((commitment) => [renegotiate(id, commitment), rule(id, commitment.id)]),
+    ...open.flatMap((commitment) => [renegotiate(id, commitment), rule(id, commitment)]),
     ...definition.evidence.filter(({ from }) => from === me).map((it) => giveEvidence(id, it.id, it.fields)),
     ...(definition.evidence.length > 0 ? [revokeEvidence(id, definition)] : []),
     ...seen.map(({ step = '', sends = [] }) => sendAgain(id, step, sends)),
@@ -76,7 +76,7 @@ export function actionsOfBlocker({ status, definition, me }: Subject, { code, me
         case 'rerunCheck':
           return [rerun(id, step, check)];
         case 'rule':
-          return commitment ? [rule(id, commitment.id)] : [];
+          return commitment ? [rule(id, commitment)] : [];
         case 'resolve':
           if (action.then === 'retry') return [retry(status, step, sends)];
           if (action.then === 'happened') return [vouch(id, step, sends, definition)];

@@ -73,12 +73,18 @@ function assumptionIn(line: string): WrittenAssumption {
   throw new Problem('INVALID', `This assumption starts like JSON, and is not: ${line}${why}`);
 }
 
-export function rule(id: string, commitment: string): Action {
+function termsInForce({ terms, due }: CommitmentReport): Action['facts'] {
+  return [['In force', `${asText(terms)}, due ${localTime(due)}`]];
+}
+
+export function rule(id: string, shown: CommitmentReport): Action {
+  const { id: commitment, revision } = shown;
   const hint =
     'Honor keeps the terms. Context judges them again with your reason. Withdraw and disavow end the commitment.';
   return {
     label: `Rule on "${commitment}"`,
     subject: id,
+    facts: termsInForce(shown),
     effect: 'You decide for the owner. The peer is told if the commitment ends.',
     inputs: [{ name: 'ruling', label: 'Ruling', type: [...RULINGS], hint }, REASON, ASSUMPTIONS],
     async run(entered) {
@@ -90,7 +96,7 @@ export function rule(id: string, commitment: string): Action {
       if (lines.length > 0 && ruling !== 'context')
         throw new Problem('INVALID', 'Assumptions go only with the ruling "context".');
       const assumptions = lines.length > 0 ? lines.map(assumptionIn) : undefined;
-      return call('rule', { id, commitment, ruling, reason: entered('reason'), assumptions });
+      return call('rule', { id, commitment, revision, ruling, reason: entered('reason'), assumptions });
     },
     done: 'Your ruling is recorded.',
   };
@@ -137,13 +143,15 @@ export function answers(id: string, { id: commitment, proposal }: CommitmentRepo
   ];
 }
 
-export function confirmFulfilment(id: string, commitment: string): Action {
+export function confirmFulfilment(id: string, shown: CommitmentReport): Action {
+  const { id: commitment, revision } = shown;
   return {
     label: 'Confirm fulfilment',
     subject: `${commitment} of ${id}`,
+    facts: termsInForce(shown),
     effect: 'You say that this promise has been kept. That cannot be taken back.',
     inputs: [],
-    run: () => call('confirmCommitment', { id, commitment }),
+    run: () => call('confirmCommitment', { id, commitment, revision }),
     done: 'The commitment is fulfilled.',
   };
 }

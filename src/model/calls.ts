@@ -111,9 +111,10 @@ export const ROUTES = {
       reason?: string;
     }
   >(`${ONE}/answer`, PEOPLE),
-  confirmCommitment: post<OnCommitment>(`${ONE}/commitments/{commitment}/confirm`, PEOPLE),
+  confirmCommitment: post<OnCommitment & { revision?: number }>(`${ONE}/commitments/{commitment}/confirm`, PEOPLE),
   rule: post<
     OnCommitment & {
+      revision?: number;
       ruling: 'honor' | 'disavow' | 'withdraw' | 'context';
       reason: string;
       assumptions?: WrittenAssumption[];

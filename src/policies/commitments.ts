@@ -127,12 +127,20 @@ export function fulfillingStep(state: State, { id, step, terms, dueAtMs }: Commi
   return Object.entries({ terms, due: isoTime(dueAtMs) }).every(isAsSent) ? step : undefined;
 }
 
-export function decideFulfilment(state: State, id: string, { caller }: Sender): Decision {
+/** A caller who names no revision means whichever terms are in force. */
+function staleRefusal(state: State, { id, revision }: CommitmentState, seen = revision): Refusal | undefined {
+  if (seen === revision) return undefined;
+  const now = `The terms of "${id}" are now those of revision ${String(revision)}, not ${String(seen)}.`;
+  return refuse('STALE', `${now} Read them first: surety commitment list ${state.id}`);
+}
+
+export function decideFulfilment(state: State, message: CallInput<'confirmCommitment'>, { caller }: Sender): Decision {
+  const { commitment: id, revision } = message;
   const commitment = commitmentFor(state, caller, id);
   if ('ok' in commitment) return commitment;
   if (commitment.peer !== caller.name) return refuse('FORBIDDEN', `Only "${commitment.peer}" can confirm "${id}".`);
   if (commitment.status === 'fulfilled') return succeed([]);
-  const refusal = closedRefusal(state, commitment);
+  const refusal = closedRefusal(state, commitment) ?? staleRefusal(state, commitment, revision);
   if (refusal) return refusal;
   const step = fulfillingStep(state, commitment);
   if (step !== undefined) return refuse('WRONG_STATE', `"${id}" is fulfilled when step "${step}" is verified.`);
@@ -145,13 +153,16 @@ export function decideRuling(
   assumptions: Assumption[] | undefined,
   sender: Sender,
 ): Decision {
-  const { commitment: id, ruling } = message;
+  const { commitment: id, revision, ruling } = message;
   const { caller, vault, nowMs } = sender;
   const commitment = commitmentFor(state, caller, id);
   if ('ok' in commitment) return commitment;
   const status = ruling === 'withdraw' ? 'withdrawn' : ruling === 'disavow' ? 'disavowed' : undefined;
   if (commitment.status === status) return succeed([]);
-  const refusal = closedRefusal(state, commitment) ?? sensitiveTerms(state, message.assumptions ?? [], sender);
+  const refusal =
+    closedRefusal(state, commitment) ??
+    staleRefusal(state, commitment, revision) ??
+    sensitiveTerms(state, message.assumptions ?? [], sender);
   if (refusal) return refusal;
   const reason = recordable(message.reason, state, vault);
   if (status) return succeed([close(id, status, caller.name, reason)]);

@@ -203,6 +203,7 @@ test('deadlines and terms are proposed, rejected and accepted, and a commitment 
     await sees(peer.getByRole('dialog'), terms);
     await confirm(peer);
   }
+  await sees(page.getByRole('article', { name: 'Commitment delivery' }), 'In force · revision 3');
   const context = { Ruling: ['context'], Reason: 'It is urgent', Assumptions: 'The line is open\n{"input.amount": 5}' };
   await take('Rule on "delivery"', context, 'Actions');
   expect((await world.events('p', 'ruled'))[0].data.assumptions).toHaveLength(2);
@@ -211,11 +212,33 @@ test('deadlines and terms are proposed, rejected and accepted, and a commitment 
   // The operator is the peer of this one.
   await take('Renegotiate "report"', { Terms: 'weekly', Reason: 'Too often' }, 'Actions');
   await take('Accept');
+  await sees(page.getByRole('article', { name: 'Commitment report' }), 'In force · revision 2');
   await take('Confirm fulfilment');
   expect((await world.status('p')).commitments).toMatchObject([
     { terms: 'by rail', status: 'withdrawn' },
     { terms: 'weekly', status: 'fulfilled' },
   ]);
+});
+
+test.each([
+  ['Rule on "report"', { Ruling: ['withdraw'], Reason: 'Not needed' }, 'Actions', 'withdrawn'],
+  ['Confirm fulfilment', {}, undefined, 'fulfilled'],
+])('%s does not apply to terms that came into force while its dialog was open', async (label, values, menu, status) => {
+  const { world, page, go, open, take } = await setUp();
+  await open('p', {}, { commitments: [{ id: 'report', peer: 'operator', terms: 'daily', due: '9d' }] });
+  await go('obligations/p');
+  await choose(page, label, menu);
+  await world.must('renegotiate', { id: 'p', commitment: 'report', terms: 'weekly', reason: 'Too often' });
+  await world.must('answer', { id: 'p', commitment: 'report', revision: 2, answer: 'accept' });
+  const dialog = await submit(page, values);
+  await dialog.getByRole('button', { disabled: true }).waitFor({ state: 'detached' });
+  expect((await world.status('p')).commitments).toMatchObject([{ status: 'open' }]);
+  await sees(dialog, 'now those of revision 2');
+  await sees(dialog, 'daily');
+  await button(dialog, 'Go back').click();
+  await sees(page.getByRole('article', { name: 'Commitment report' }), 'In force · revision 2');
+  await take(label, values, menu);
+  expect((await world.status('p')).commitments).toMatchObject([{ terms: 'weekly', status }]);
 });
 
 test('a request that is withdrawn and made anew does not take the place of the one that was read', async () => {

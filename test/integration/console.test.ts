@@ -233,6 +233,7 @@ test('a peer counters new terms, an operator accepts, and the peer gives evidenc
   const operator = await visit('operator', 'obligations/order-318');
   await button(operator, 'Accept').click();
   await confirm(operator);
+  await sees(peer, 'In force · revision 3');
   await button(peer, 'Confirm fulfilment').click();
   await confirm(peer);
   await sees(operator, 'The promise was kept');

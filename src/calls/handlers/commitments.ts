@@ -14,6 +14,8 @@ import { accept, checkPeers, read } from '../receive.js';
 import * as gives from '../schemas/answers.js';
 import * as takes from '../schemas/inputs.js';
 
+const seenRevision = takes.count.describe('Refuse with `STALE` unless this revision is still in force.').optional();
+
 export const commitmentCalls = {
   recordCommitment: {
     summary: 'Make a promise to a peer, which successors inherit',
@@ -78,17 +80,18 @@ export const commitmentCalls = {
   },
   confirmCommitment: {
     summary: 'Confirm that a commitment was fulfilled',
-    input: takes.object(takes.onCommitment),
+    input: takes.object({ ...takes.onCommitment, revision: seenRevision }),
     answer: gives.accepted,
-    handle: (context, caller, { id, commitment }) =>
-      accept(context, { call: 'confirmCommitment', caller, id }, ({ state }, sender) =>
-        decideFulfilment(state, commitment, sender),
+    handle: (context, caller, input) =>
+      accept(context, { ...input, call: 'confirmCommitment', caller }, ({ state }, sender) =>
+        decideFulfilment(state, input, sender),
       ),
   },
   rule: {
     summary: 'Rule on a commitment for the owner',
     input: takes.object({
       ...takes.onCommitment,
+      revision: seenRevision,
       ruling: z.enum(['honor', 'disavow', 'withdraw', 'context']),
       reason: takes.text,
       assumptions: takes.assumptions.optional(),

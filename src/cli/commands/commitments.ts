@@ -135,6 +135,14 @@ const RULINGS = [
   { ruling: 'context', summary: 'Supply its missing rationale (--reason) and assumptions' },
 ] as const;
 
+const REVISION = ['--revision <number>', 'only if this revision is still in force'] as const;
+
+interface RulingOptions {
+  reason: string;
+  revision?: number;
+  assume?: string[];
+}
+
 export function defineCommitment(command: Command, cli: Cli): void {
   command
     .command('list <id>')
@@ -147,16 +155,19 @@ export function defineCommitment(command: Command, cli: Cli): void {
   command
     .command('confirm <id> <name>')
     .description('As its peer, confirm that it was fulfilled')
-    .action(async (id: string, commitment: string) => {
-      cli.print(await cli.server().call('confirmCommitment', { id, commitment }), `${commitment} is fulfilled.`);
+    .option(...REVISION, wholeNumber)
+    .action(async (id: string, commitment: string, { revision }: { revision?: number }) => {
+      const answer = await cli.server().call('confirmCommitment', { id, commitment, revision });
+      cli.print(answer, `${commitment} is fulfilled.`);
     });
 
   for (const { ruling, summary } of RULINGS) {
     const rule = command.command(`${ruling} <id> <name>`).description(summary).requiredOption('--reason <text>', 'why');
+    rule.option(...REVISION, wholeNumber);
     if (ruling === 'context') rule.option('--assume <text>', 'free text, or matchers as JSON (repeatable)', repeated);
-    rule.action(async (id: string, commitment: string, { reason, assume }: { reason: string; assume?: string[] }) => {
+    rule.action(async (id: string, commitment: string, { reason, revision, assume }: RulingOptions) => {
       const assumptions = assume && (await Promise.all(assume.map(readAssumption)));
-      const answer = await cli.server().call('rule', { id, commitment, ruling, reason, assumptions });
+      const answer = await cli.server().call('rule', { id, commitment, revision, ruling, reason, assumptions });
       cli.print(answer, `Recorded the ruling "${ruling}" on ${commitment}.`);
     });
   }

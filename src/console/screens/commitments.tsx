@@ -43,8 +43,8 @@ export function Commitments(): View {
 }
 
 export function Own({ commitment, linked }: { commitment: OwnCommitment; linked?: boolean }): View {
-  const { obligation, title, id, confirmable } = commitment;
-  const confirming = confirmable ? [confirmFulfilment(obligation, id)] : [];
+  const { obligation, title, confirmable } = commitment;
+  const confirming = confirmable ? [confirmFulfilment(obligation, commitment)] : [];
   return (
     <Commitment commitment={commitment} actions={awaitsPeer(commitment) ? answers(obligation, commitment) : confirming}>
       {linked && <a href={linkToObligation(obligation)}>{clean(title ?? obligation)}</a>}

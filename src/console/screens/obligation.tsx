@@ -89,7 +89,7 @@ export function Obligation({ id, me }: { id: string; me: Identity }): View {
                   <Commitment
                     key={it.id}
                     commitment={it}
-                    actions={byId(own, it.id)?.confirmable ? [confirmFulfilment(id, it.id)] : []}
+                    actions={byId(own, it.id)?.confirmable ? [confirmFulfilment(id, it)] : []}
                   >
                     To {it.peer}. {sentence(it.directive ?? '')}
                   </Commitment>

@@ -55,6 +55,8 @@ test.each<[string, string, object]>([
     { id: 'o1', commitment: 'c', terms: { n: 2 }, reason: 'why' },
   ],
   ['commitment confirm o1 c', 'confirmCommitment', { id: 'o1', commitment: 'c' }],
+  ['commitment confirm o1 c --revision 2', 'confirmCommitment', { id: 'o1', commitment: 'c', revision: 2 }],
+  ['commitment honor o1 c --reason why --revision 2', 'rule', { ...rule('honor'), revision: 2 }],
   ['commitment honor o1 c --reason why', 'rule', rule('honor')],
   ['commitment disavow o1 c --reason why', 'rule', rule('disavow')],
   ['commitment withdraw o1 c --reason why', 'rule', rule('withdraw')],

@@ -72,6 +72,29 @@ describe('new terms', () => {
     expect(await commitment()).toMatchObject({ revision: 4, terms: 'by sea', due: day(17) });
   });
 
+  test.each(['honor', 'context', 'withdraw', 'disavow'])(
+    'once accepted make a ruling "%s" on the old ones stale',
+    async (ruling) => {
+      const { world, propose, answer, rule, commitment } = await startOrder();
+      await propose({ terms: 'by sea' });
+      await answer('accept');
+      expect(await rule(ruling, { revision: 1 })).toBe('STALE');
+      expect([(await commitment()).status, await world.events(ID, 'ruled')]).toEqual(['open', []]);
+      expect([await rule(ruling, { revision: 2 }), await rule(ruling, { revision: 2 })]).toEqual(['ok', 'ok']);
+    },
+  );
+
+  test('once accepted make a confirmation of the old ones stale, and a mere proposal does not', async () => {
+    const { buyer, outcome, propose, answer, commitment } = await startOrder();
+    const confirm = (revision) =>
+      outcome(buyer.call('confirmCommitment', { id: ID, commitment: 'delivery', revision }));
+    await propose({ terms: 'by sea' });
+    await answer('accept');
+    await propose({ terms: 'on foot' });
+    expect([await confirm(1), await confirm(3), (await commitment()).status]).toEqual(['STALE', 'STALE', 'open']);
+    expect([await confirm(2), await confirm(2), (await commitment()).status]).toEqual(['ok', 'ok', 'fulfilled']);
+  });
+
   test('rounds are bounded', async () => {
     const { propose, answer, rule } = await startOrder({ continuity: { rounds: 2 } });
     await propose({ terms: 'by sea' });
