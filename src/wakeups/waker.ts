@@ -19,6 +19,8 @@ const MAX_CONCURRENT_WAKES = 32;
 const BACKLOG = 200;
 const MAX_KNOWN_RUNS = 20_000;
 const CALL_TIMEOUT_MS = 10_000;
+/** Temporal itself holds back a run that continues a very short one, by up to a second. */
+const MAX_OWN_DELAY_MS = 1500;
 
 interface Stopped extends Ref {
   run: string;
@@ -48,6 +50,13 @@ interface RunAddress {
   runId: string;
 }
 
+interface Run extends RunAddress {
+  startTime: Date;
+  /** Otherwise it only takes up the id. */
+  isOurs: boolean;
+  isLive: boolean;
+}
+
 export function inTime<T>(client: Client, call: () => Promise<T>): Promise<T> {
   return client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
 }
@@ -62,18 +71,27 @@ export function createWaker(context: Context, client: Client): Waker {
   // A workflow id alone may be another workflow's, so every signal names a run that is known to be the obligation's.
   const known = new Map<string, RunAddress>();
 
-  async function describe(workflowId: string): Promise<WorkflowExecutionDescription | undefined> {
-    return (await ifFound(client.workflow.getHandle(workflowId).describe()))?.value;
+  async function describe(workflowId: string): Promise<Run | undefined> {
+    const run = (await ifFound(client.workflow.getHandle(workflowId).describe()))?.value;
+    if (!run) return undefined;
+    const isOpen = run.status.name === 'RUNNING';
+    const isOurs = run.type === WORKFLOW_TYPE && run.taskQueue === taskQueue && !(isOpen && (await isDelayed(run)));
+    return { workflowId, runId: run.runId, startTime: run.startTime, isOurs, isLive: isOurs && isOpen };
   }
-  const isOurs = (run: WorkflowExecutionDescription): boolean =>
-    run.type === WORKFLOW_TYPE && run.taskQueue === taskQueue;
-  const isLive = (run: WorkflowExecutionDescription | undefined): run is WorkflowExecutionDescription =>
-    run !== undefined && isOurs(run) && run.status.name === 'RUNNING';
 
-  async function liveUnder(workflowIds: string[]): Promise<WorkflowExecutionDescription | undefined> {
+  /** No signal wakes a run that waits for its `cronSchedule` or `startDelay`. */
+  async function isDelayed(run: WorkflowExecutionDescription): Promise<boolean> {
+    const { workflowId, runId, startTime, executionTime = startTime } = run;
+    if (executionTime.getTime() <= Math.max(context.now(), startTime.getTime() + MAX_OWN_DELAY_MS)) return false;
+    // A signal-with-start, which the first release woke runs with, ends a `startDelay` and leaves that time as it was.
+    const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
+    return !events?.some((it) => it.workflowTaskScheduledEventAttributes);
+  }
+
+  async function liveUnder(workflowIds: string[]): Promise<Run | undefined> {
     for (const workflowId of workflowIds) {
       const run = await describe(workflowId);
-      if (isLive(run)) return run;
+      if (run?.isLive) return run;
     }
     return undefined;
   }
@@ -111,9 +129,11 @@ export function createWaker(context: Context, client: Client): Waker {
       const started = await start(workflowId, about, false);
       if (started) return started;
       const run = await describe(workflowId);
-      if (run && !isOurs(run)) continue;
+      if (run && !run.isOurs) continue;
+      // A delayed start that has since ended may have left the obligation's run under the spare id.
+      const open = run?.isLive ? run : await liveUnder(own.filter((it) => it !== workflowId));
       // If that fails too, the run has only just changed, and the sweep comes back.
-      return (isLive(run) ? await signal(run, step) : undefined) ?? start(workflowId, about, true);
+      return (open && (await signal(open, step))) ?? start(workflowId, about, true);
     }
     throw new Error(`Other workflows have both ids of "${workflowIdOf(ref)}".`);
   }
@@ -186,7 +206,7 @@ export function createWaker(context: Context, client: Client): Waker {
     async locate(ref) {
       const { scheduled, own } = workflowIdsOf(ref);
       const runs = await inTime(client, () => Promise.all([...scheduled, ...own].map(describe)));
-      const ours = runs.flatMap((run) => (run && isOurs(run) ? [run] : []));
+      const ours = runs.flatMap((run) => (run?.isOurs ? [run] : []));
       return ours.sort((left, right) => right.startTime.getTime() - left.startTime.getTime())[0]?.workflowId;
     },
   };

@@ -126,6 +126,86 @@ test('a start with other input fails though the obligation is open and has no ru
   expect(await result).toMatchObject({ cause: { type: 'IDEMPOTENCY_CONFLICT' } });
 });
 
+test.each([
+  ['yearly', { cronSchedule: '0 0 1 7 *' }],
+  ['often', { cronSchedule: '@every 4s' }],
+  ['delayed', { startDelay: '30d' }],
+])('an obligation goes on while a start with other input waits under its id: %s', async (id, waiting) => {
+  await stack.apply(payment(id));
+  await start(id, id, { amount: 5 });
+  await stack.untilEvent(id, 'granted');
+  const other = await start(id, id, { amount: 500 }, { ...waiting, workflowIdConflictPolicy: 'TERMINATE_EXISTING' });
+  await agent.act(id, 'pay');
+  await stack.untilStatus(id, 'DISCHARGED');
+  expect(bank.rows(id)).toMatchObject([{ amount: 5 }]);
+  expect((await other.describe()).status.name).toBe('RUNNING');
+});
+
+test('an obligation that is opened under the id of a waiting cron workflow gets a run', async () => {
+  await stack.apply(payment('later'));
+  await start('later', 'later', { amount: 500 }, { cronSchedule: '0 0 1 7 *' });
+  await stack.start('later', 'later', { amount: 5 });
+  await agent.act('later', 'pay');
+  await stack.untilStatus('later', 'DISCHARGED');
+  expect(bank.rows('later')).toMatchObject([{ amount: 5 }]);
+});
+
+test('at most one effect: a delayed start with the same input becomes a second run of the obligation', async () => {
+  await stack.apply(payment('twinned'));
+  const delayed = await start('twinned', 'twinned', { amount: 5 }, { startDelay: '8s' });
+  await stack.start('twinned', 'twinned', { amount: 5 });
+  await untilWaiting(delayed);
+  await agent.act('twinned', 'pay');
+  // So that both runs try to send.
+  await delayed.signal('wake', 'pay').catch(() => undefined);
+  await stack.untilStatus('twinned', 'DISCHARGED');
+  // Surety wakes only one of the two, and the other would wait for its timer.
+  const runs = [delayed, client.workflow.getHandle('twinned~surety')];
+  for (const run of runs) await run.signal('wake', null).catch(() => undefined);
+  const results = await Promise.all(runs.map((run) => run.result()));
+  expect([results.map(({ status }) => status), bank.count('twinned')]).toEqual([['DISCHARGED', 'DISCHARGED'], 1]);
+});
+
+test('a run whose delay was cut short, as the first release did to wake it, is the only run', async () => {
+  await stack.apply(payment('hurried'));
+  const delayed = await start('hurried', 'hurried', { amount: 5 }, { startDelay: '30d' });
+  await client.workflow.signalWithStart('obligation', { taskQueue: 'surety', workflowId: 'hurried', signal: 'wake' });
+  await stack.untilEvent('hurried', 'granted');
+  await stack.call('cancel', { id: 'hurried' });
+  await stack.untilStatus('hurried', 'CANCELLED');
+  await expect(client.workflow.getHandle('hurried~surety').describe()).rejects.toThrow('not found');
+  expect(await delayed.result()).toMatchObject({ status: 'CANCELLED' });
+});
+
+test('an obligation keeps its run under the spare id once the delayed start has failed', async () => {
+  await stack.apply(payment('spared'));
+  const delayed = await start('spared', 'spared', { amount: 500 }, { startDelay: '5s' });
+  await stack.start('spared', 'spared', { amount: 5 });
+  await expect(delayed.result()).rejects.toMatchObject({ cause: { type: 'IDEMPOTENCY_CONFLICT' } });
+  // A new `api` does not know where the run is.
+  await stack.processes.stop('api');
+  await stack.processes.start('api');
+  await stack.call('cancel', { id: 'spared' });
+  await stack.untilStatus('spared', 'CANCELLED');
+  expect((await delayed.describe()).status.name).toBe('FAILED');
+  expect(await client.workflow.getHandle('spared~surety').result()).toMatchObject({ status: 'CANCELLED' });
+});
+
+test('a cron run that has opened its obligation is its only run, and later ones open nothing', async () => {
+  await stack.apply(payment('ticking'));
+  const cron = await start('ticking', 'ticking', { amount: 5 }, { cronSchedule: '@every 4s' });
+  await stack.untilEvent('ticking', 'granted');
+  await stack.call('extend', { id: 'ticking', deadline: '30d' });
+  await agent.act('ticking', 'pay');
+  const second = await stack.until(async () => {
+    const { runId } = await cron.describe();
+    return runId !== cron.firstExecutionRunId && runId;
+  });
+  await stack.until(async () => (await cron.describe()).runId !== second);
+  expect([(await stack.status('ticking')).status, bank.count('ticking')]).toEqual(['DISCHARGED', 1]);
+  await expect(client.workflow.getHandle('ticking~surety').describe()).rejects.toThrow('not found');
+});
+
 test("at most one effect: a parent's retry does not start its obligation again", async () => {
   await stack.apply(payment('retried'));
   const retried = { retry: { maximumAttempts: 2, initialInterval: '100ms' } };
