@@ -49,7 +49,9 @@ export async function secondUndoRefusal(
   if (!undoes || !once) return undefined;
   const { tenant } = scope;
   const { name, partial, fits } = namingIn(scope, undoes, once, input);
-  await lockValues(db, name);
+  // A job that began its undo before this tool was registered holds only the partial names. Unrelated calls can have
+  // the same ones, so those are shared. The order is that of `lockNames`.
+  for (const each of [name, ...partial].sort()) await lockValues(db, each, each === name ? 'update' : 'share');
   // Read again under this lock: its last holder may have been the first with a secret.
   const formsOf = await digestForms(context, db);
   for (const each of [name, ...partial]) {

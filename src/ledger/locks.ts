@@ -43,7 +43,7 @@ export function lockTurns(db: Db, place: string): Promise<void> {
   return lock(db, 'update', sql`${sql.lit(TURNS)}, hashtext(${place})`);
 }
 
-/** Lets one opening at a time ask who has taken the values with this digest. */
-export function lockValues(db: Db, digest: string): Promise<void> {
-  return lock(db, 'update', sql`${sql.lit(VALUES)}, hashtext(${digest})`);
+/** Lets one opening at a time ask who has taken the values with this digest. One that will not take them may share. */
+export function lockValues(db: Db, digest: string, mode: LockMode = 'update'): Promise<void> {
+  return lock(db, mode, sql`${sql.lit(VALUES)}, hashtext(${digest})`);
 }

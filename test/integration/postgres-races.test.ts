@@ -1,9 +1,9 @@
 /** Interleavings that only PostgreSQL allows. Each holds one transaction open while another decides. */
 import { afterAll } from '@jest/globals';
 import { sql } from 'kysely';
-import { jobOf } from '../support/jobs.js';
+import { COMPENSATION, jobOf } from '../support/jobs.js';
 import { startPostgres } from '../support/postgres.js';
-import { addingStep, callThrough, refundTool } from '../support/tools.js';
+import { addingStep, callThrough, REFUND, refundTool } from '../support/tools.js';
 import { until } from '../support/until.js';
 import { createWorld, type World } from '../support/world.js';
 
@@ -98,3 +98,45 @@ describe.each(['input', 'result'])('at most one effect: a new booking keeps a ca
     expect(await world.events('job', 'call_left')).toHaveLength(1);
   });
 });
+
+test.each([
+  { order: 'input.order', sku: 'input.sku' },
+  { id: 'result.refund' },
+  { id: 'result.refund', order: 'input.order' },
+])(
+  "at most one effect: a tool that is registered during a job's undo and names the call by %j is not sent",
+  async (match) => {
+    await world.apply(refundTool({}, { compensation: COMPENSATION }));
+    await world.apply(jobOf([{ id: 'settle', tools: ['refund'] }]));
+    const agent = await world.addAgent('holder', ['settle']);
+    await world.start('job', 'complaint', { order: 'A-1' });
+    await agent.must('callStepTool', {
+      ...(await agent.authority('job')),
+      step: 'settle',
+      tool: 'refund',
+      input: REFUND,
+    });
+    await world.advance('1s');
+    await world.move('job', 'settle');
+    await world.must('cancel', { id: 'job' });
+
+    const { reached, release } = holdNext();
+    const undoing = world.move('job', 'settle');
+    await reached;
+    const fields = Object.keys(match);
+    await tool('revoke', [addingStep('revoke', 'revocations', fields)], {
+      once: fields,
+      input: Object.fromEntries(fields.map((name) => [name, 'string'])),
+      undoes: { tool: 'refund', match },
+    });
+    const values = { ...REFUND, id: world.provider.rows('refunds')[0].id };
+    const input = Object.fromEntries(fields.map((name) => [name, values[name]]));
+    const revoking = world.call('callTool', { name: 'revoke', input });
+    await untilEndedOrBlocked(revoking);
+    release();
+    const [answer] = await Promise.all([revoking, undoing]);
+    await world.advance('1m');
+    expect(['reversals', 'revocations'].map((it) => world.provider.count(it))).toEqual([1, 0]);
+    expect(answer).toMatchObject({ code: 'NOT_READY' });
+  },
+);
