@@ -70,6 +70,17 @@ test("a look that fails is in the verifier's log", async () => {
   await stack.until(() => stack.processes.log('verifier').includes('Nexus handler invocation failed'));
 });
 
+test('a slow read is no outage', async () => {
+  const before = warnings();
+  await bank.reads('slow', 'held');
+  const id = await call('slow');
+  await stack.until(async () => (await scheduled(id)).includes('verify'));
+  await bank.reads('slow', 'up');
+  await bank.release('slow');
+  await untilVerified('slow', id);
+  expect(warnings()).toBe(before);
+});
+
 test('a verifier that is killed before its look leaves one effect, and the next one gives the verdict', async () => {
   await bank.script('killed', 'hold-after-commit');
   const id = await call('killed');

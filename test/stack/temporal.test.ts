@@ -189,7 +189,11 @@ describe('side by side', () => {
     await stack.start('private', 'private', { name, pin });
     const assigned = JSON.stringify(await agent.untilAssigned('private'));
     expect([assigned.includes(name), assigned.includes(pin)]).toEqual([true, false]);
+    // The first look's verdict would not pass through the history.
+    await bank.reads('private', 'down');
     await agent.act('private', 'pay', { args: { memo } });
+    await stack.untilStatus('private', ({ steps }) => steps[0].verdict === 'INCONCLUSIVE');
+    await bank.reads('private', 'up');
     const failed = await stack.untilBlocker('private', 'VERIFICATION_FAILED');
     await bank.update('private', bank.rows('private')[0].id, { memo });
     await stack.untilStatus('private', 'DISCHARGED');

@@ -13,7 +13,7 @@ const db = new Database(database).exec(`
 `);
 
 const scripts = new Map();
-const readsDown = new Set();
+const reads = new Map();
 const byIdempotencyKey = new Map();
 let held = [];
 let lastId = 0;
@@ -101,8 +101,9 @@ async function answerWrite(request) {
   return reply;
 }
 
-function answerRead(request) {
-  if (readsDown.has(request.collection)) return problem(503, 'reads are down');
+async function answerRead(request) {
+  if (reads.get(request.collection) === 'held') await hold(request.collection);
+  if (reads.get(request.collection) === 'down') return problem(503, 'reads are down');
   if (request.id !== undefined) {
     const record = find(request);
     return record ? { status: 200, body: record } : problem(404, 'no such record');
@@ -148,7 +149,7 @@ const ORDERS = {
     if (unknown) throw new Error(`No fault is named ${unknown.type}. Use one of ${Object.keys(FAULTS).join(', ')}.`);
     scripts.set(collection, faults);
   },
-  reads: (collection, state) => void (state === 'down' ? readsDown.add(collection) : readsDown.delete(collection)),
+  reads: (collection, state) => void reads.set(collection, state),
   held: (collection) => held.filter((each) => each.collection === collection).length,
   release(collection) {
     for (const each of held) if (each.collection === collection) each.release();

@@ -125,8 +125,8 @@ export async function startProvider({ idempotent = false, port: wanted = 0 } = {
       const typed = faults.map((fault) => (typeof fault === 'string' ? { type: fault } : fault));
       return order('script', collection, typed);
     },
-    /** While they are down, reads get 503. */
-    reads: (collection: string, state: 'up' | 'down') => order('reads', collection, state),
+    /** While they are down, reads get 503. Those that are held wait for `release`. */
+    reads: (collection: string, state: 'up' | 'down' | 'held') => order('reads', collection, state),
     untilHeld: (collection: string) => until(() => order<number>('held', collection)),
     release: (collection: string) => order('release', collection),
 
