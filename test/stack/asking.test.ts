@@ -74,6 +74,7 @@ test('a slow read is no outage', async () => {
   const before = warnings();
   await bank.reads('slow', 'held');
   const id = await call('slow');
+  await bank.untilHeld('slow');
   await stack.until(async () => (await scheduled(id)).includes('verify'));
   await bank.reads('slow', 'up');
   await bank.release('slow');
