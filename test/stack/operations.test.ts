@@ -118,19 +118,28 @@ test('no personal value, secret or credential leaks, although the provider echoe
   await stack.apply({ ...definition, steps: [{ ...step, connector: 'echo', diagnostics }] });
   const agent = await stack.addAgent('echoed', ['echoed']);
   const ids = ['e201', 'e422', 'e500'];
-  for (const id of ids) {
+  const client = await stack.temporal();
+  const historyOf = async (id: string) => (await client.workflow.getHandle(id).fetchHistory()).events;
+  async function pay(id: string) {
     await stack.start(id, 'echoed', { amount: Number(id.slice(1)), ...planted });
     await agent.act(id, 'pay');
   }
+  await Promise.all([pay('e201'), pay('e422')]);
   await stack.untilStatus('e201', 'DISCHARGED');
   await agent.untilReady('e422', 'pay', 2);
+  // Only the verdict of a look that is left to an activity passes through the history.
+  await stack.processes.stop('verifier');
+  await pay('e500');
+  await stack.until(async () =>
+    (await historyOf('e500')).some((it) => it.activityTaskScheduledEventAttributes?.activityType.name === 'verify'),
+  );
+  await stack.processes.start('verifier');
   await receiver.untilDelivered(({ notice }) => notice.data.code === 'VERIFICATION_FAILED');
   await stack.until(() => ids.every((id) => spansOf(id).some(({ name }) => name === 'attested')));
 
-  const client = await stack.temporal();
   const each = async (read: (id: string) => Promise<unknown>) => readable(await Promise.all(ids.map(read)));
   const places = {
-    history: await each(async (id) => (await client.workflow.getHandle(id).fetchHistory()).events),
+    history: await each(historyOf),
     events: await each((id) => stack.events(id)),
     proofs: await each((id) => stack.call('exportProof', { id })),
     reports: await each((id) => Promise.all([stack.status(id), stack.call('why', { id })])),
