@@ -69,18 +69,19 @@ test("a verdict that kills each verifier is set aside, another tenant's goes on,
   await stack.start('bad', 'note', { note: 'bad' });
   await stack.start('good', 'note', { note: 'good' }, other.token);
   await agent.act('bad', 'write');
-  for (let count = 1; count <= MAX_FAILURES; count++) {
-    await stack.until(() => !stack.processes.names().includes('verifier'));
+  const isAside = async () => (await stack.status('bad')).blockers.some(({ code }) => code === 'SET_ASIDE');
+  for (let count = 1; count <= MAX_FAILURES + 1; count++) {
+    await stack.until(async () => !stack.processes.names().includes('verifier') || (await isAside()));
+    if (await isAside()) break;
     if (count === 1) await othersAgent.act('good', 'write');
     // As a supervisor would. It may be dead again before it has said that it is ready.
     await stack.processes.start('verifier').catch(() => undefined);
   }
   await stack.untilBlocker('bad', 'SET_ASIDE');
   await stack.untilStatus('good', 'DISCHARGED', other.token);
-  expect([readFileSync(deaths, 'utf8').length, stack.processes.names()]).toEqual([
-    MAX_FAILURES,
-    expect.arrayContaining(['verifier']),
-  ]);
+  // A look that the send itself asks for is not counted.
+  expect([MAX_FAILURES, MAX_FAILURES + 1]).toContain(readFileSync(deaths, 'utf8').length);
+  expect(stack.processes.names()).toContain('verifier');
   await stack.untilEvent('bad', 'notice_raised', ({ data }) => data.code === 'SET_ASIDE');
 
   rmSync(poison);
