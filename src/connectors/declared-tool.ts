@@ -62,7 +62,7 @@ export function toolConnector({ input: schema, once, send, read, reconcile }: De
       ? result.issues
           .map(({ path = [], message }) => `${['input', ...path].map(nameOf).join('.')}: ${message}`)
           .join(' ')
-      : ((await otherSpelling(input, result.value)) ?? result);
+      : result;
   }
   /** What the schema made of the `once` values. One that has no JSON form, or is not in the output, is as it was given. */
   function onceValues(input: Json | undefined, parsed: unknown): { name: string; was: Json; is: Json }[] {
@@ -97,8 +97,9 @@ export function toolConnector({ input: schema, once, send, read, reconcile }: De
     writer: (env) => ({
       async send({ input }, { key, signal, takeParsed }) {
         const parsed = await parse(input);
-        if (typeof parsed === 'string')
-          return { class: 'rejected', summary: 'invalid input', detail: parsed, invalidInput: true };
+        if (typeof parsed === 'string') return invalid(parsed);
+        const respelling = await otherSpelling(input, parsed.value);
+        if (respelling !== undefined) return invalid(respelling);
         // Values that the schema left alone were taken by the opening, and any other spelling of them is refused above.
         const values = onceValues(input, parsed.value);
         const isChanged = values.some(({ was, is }) => !sameValue(was, is));
@@ -137,6 +138,10 @@ export function toolConnector({ input: schema, once, send, read, reconcile }: De
       },
     }),
   };
+}
+
+function invalid(detail: string): Reply {
+  return { class: 'rejected', summary: 'invalid input', detail, invalidInput: true };
 }
 
 /** A refinement may pass at one time and fail at another, so only the sends can show that refused input never left. */

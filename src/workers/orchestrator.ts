@@ -47,7 +47,10 @@ export async function openOrchestrator(
   const verifier = verifierPlace(written, worker.namespace);
   const config = await withTools(written);
   const context = await openContext('orchestrator', config);
-  await registerTools(context, config.compiled);
+  await registerTools(context, config.compiled).catch(async (error: unknown) => {
+    await context.close();
+    throw error;
+  });
   const writers = connections(config, (connector) => connector.writer());
   const ask = verifier && asking(verifier, context.logger);
   const sends = boxedSends(context, writers, { ask, taskSlots: worker.taskSlots });

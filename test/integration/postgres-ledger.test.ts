@@ -178,6 +178,12 @@ test('nothing is dropped: a cursor sees every assignment, and messages sent to b
   expect(await query('SELECT sum(deadlocks)::int AS n FROM pg_stat_database')).toEqual([{ n: 0 }]);
 });
 
+test('a role that cannot start exits, although it has opened the ledger', async () => {
+  const { port } = new URL(stack.processes.apiUrl('api#2'));
+  const { code, stderr } = await stack.cli(['serve', 'api', '--port', port]);
+  expect([code > 0, stderr]).toEqual([true, expect.stringContaining('cannot listen')]);
+});
+
 test('no self-certification: the verifier cannot write, and doctor notices when it could', async () => {
   const verifier = new pg.Client(readUrl);
   await verifier.connect();

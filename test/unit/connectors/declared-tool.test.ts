@@ -337,6 +337,13 @@ describe.each([
   });
 });
 
+test('a call that an earlier release sent in a spelling that is now refused is still read', async () => {
+  const input = z.object({ room: z.optional(z.string().transform((it) => it || undefined)) });
+  const reader = await toolConnector({ input, once: ['room'], read: () => ({ booked: true }) }).reader({});
+  const reading = await reader.read({ input: { room: '' }, key: 'k' }, { signal: new AbortController().signal });
+  expect(reading).toEqual({ ok: true, records: [{ booked: true }] });
+});
+
 test('a call that is sent again is not in its own way', async () => {
   const send = jest.fn((_, { key }) => void rows.push({ key, booked: true })).mockReturnValueOnce(unsent('Busy.'));
   const { world, rows, call } = await spelled(HOST, ['room'], { send });
