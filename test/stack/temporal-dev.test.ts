@@ -24,7 +24,9 @@ async function startScript() {
   started.push(child);
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text));
-  const [, address, ui] = await until(() => /Temporal +(\S+)\nHTTP API +\S+\nWeb UI +(\S+)\n/.exec(output), { explain: () => output });
+  const [, address, ui] = await until(() => /Temporal +(\S+)\nHTTP API +\S+\nWeb UI +(\S+)\n/.exec(output), {
+    explain: () => output,
+  });
   const cli = await findTemporalCli();
   const temporal = async (line: string) =>
     (await promisify(execFile)(cli, [...line.split(' '), '--address', address], { env: { HOME: dir } })).stdout;
