@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { drawOnBudgets } from '../calls/budgets.js';
 import { noteTargets } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
+import { digestForms } from '../calls/digests.js';
 import { takeParsedValues } from '../calls/parsed-values.js';
 import { lockNames, takeNames } from '../calls/second-undo.js';
 import { ALL_CONNECTORS, listPauses } from '../ledger/controls.js';
@@ -211,6 +212,8 @@ function passGate(
           ? undefined
           : claimFor(state, standing, { boundary, reads, timeoutMs, moduleDigest }, nowMs);
       if (!claim || !claiming) return undefined;
+      // A role that lacks the ledger's secret could not record the reply, so it must find that out before it sends.
+      if (standing.spec.locate) await digestForms(context, db);
       const request =
         absentInClaim(standing, claim, log.vault, connection.connector.escape?.bind(connection.connector)) ??
         requestOf(log, claim, effect, connection);

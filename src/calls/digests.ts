@@ -14,30 +14,20 @@ const MIN_SECRET_LENGTH = 32;
 /** The forms under which a digest may be in the ledger. The last is the one for personal values. */
 export type Forms = (digest: string) => string[];
 
-type Hide = (digest: string) => string;
-
-/** What makes each of those forms, by this role's secret, which it compared with the ledger's when it started. */
-export function formMakers({ config }: Pick<Context, 'config'>): Hide[] {
+/** @throws InputError unless this role has the ledger's secret. Without it, values that are taken would look free. */
+export async function digestForms({ config }: Pick<Context, 'config'>, db: Db): Promise<Forms> {
   const written = config.retention.secret;
   const secret = written === undefined ? undefined : resolveEnv(written, 'retention.secret');
   if (secret !== undefined && secret.length < MIN_SECRET_LENGTH)
     throw new InputError(`retention.secret needs ${MIN_SECRET_LENGTH} characters. Make one with: openssl rand -hex 32`);
-  const plain: Hide = (digest) => digest;
-  return secret === undefined
-    ? [plain]
-    : [plain, (digest) => createHmac('sha256', secret).update(digest).digest('hex')];
-}
-
-/** @throws InputError unless this role has the ledger's secret. Without it, values that are taken would look free. */
-export async function digestForms(context: Pick<Context, 'config'>, db: Db): Promise<Forms> {
-  const makers = formMakers(context);
-  const formsOf: Forms = (digest) => makers.map((make) => make(digest));
-  const [, mine] = formsOf('fingerprint');
+  const keyed = (text: string): string[] =>
+    secret === undefined ? [] : [createHmac('sha256', secret).update(text).digest('hex')];
+  const [mine] = keyed('fingerprint');
   if ((await agreeOnSecret(db, mine)) !== mine) {
     const fault = mine === undefined ? 'this role has none' : 'this role has another';
     throw new InputError(
       `The ledger is bound to a retention.secret, and ${fault}. Give it the one that was set first.`,
     );
   }
-  return formsOf;
+  return (digest) => [digest, ...keyed(digest)];
 }

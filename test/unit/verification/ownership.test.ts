@@ -281,6 +281,16 @@ describe("an erased step's record", () => {
     await expectContradiction();
   });
 
+  test('is not named again to an orchestrator that lacks the secret, which sends nothing', async () => {
+    await setUp(IN_PATH);
+    await pay('a');
+    world.contexts.api.config = { ...world.config, retention: { ...world.config.retention, secret: SECRET } };
+    await erase('a');
+    await world.advance('30d');
+    await expect(pay('b', ACME, 'merge')).rejects.toThrow('this role has none');
+    expect([(await world.status('b')).status, faults]).toEqual(['OPEN', ['merge']]);
+  });
+
   test('verifies no later reply to a step that does not have the personal value', async () => {
     idOf = (_, name) => `${name}@example.com`;
     await setUp(located(), reading({ path: '/refunds/${reply.id}' }));
