@@ -5,7 +5,7 @@ import { drawOnBudgets } from '../calls/budgets.js';
 import { noteTargets } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
 import { digestForms } from '../calls/digests.js';
-import { takeParsedValues } from '../calls/parsed-values.js';
+import { takeParsed } from '../calls/parsed-values.js';
 import { lockNames, takeNames } from '../calls/second-undo.js';
 import { ALL_CONNECTORS, listPauses } from '../ledger/controls.js';
 import { lockControls } from '../ledger/locks.js';
@@ -305,18 +305,6 @@ async function send(
     });
   } catch {
     return { class: 'unknown', summary: 'the connector failed while sending' };
-  }
-}
-
-async function takeParsed(context: Context, call: Log, values: JsonObject): Promise<Reply | undefined> {
-  try {
-    const other = await context.ledger.write((db) => takeParsedValues(context, db, call, values));
-    if (other === undefined) return undefined;
-    const detail = `The tool reads these values as those of the call "${other}", so nothing was sent. To repeat that call, spell them as it did.`;
-    return { class: 'rejected', summary: 'another spelling of an earlier call', detail, invalidInput: true };
-  } catch (error) {
-    context.logger.warn({ err: error }, `The "once" values of "${call.state.id}" could not be taken.`);
-    return { class: 'unsent', summary: 'the ledger did not confirm the "once" values' };
   }
 }
 

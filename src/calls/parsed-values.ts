@@ -5,14 +5,28 @@
 import { lockValues } from '../ledger/locks.js';
 import type { Log } from '../ledger/log.js';
 import type { Db } from '../ledger/tables.js';
+import type { Reply } from '../model/connector.js';
 import { found, type JsonObject } from '../model/json.js';
 import { hasFreedValues, parsedDigests, refusalsBefore } from '../policies/once.js';
 import type { Context } from './context.js';
 import { digestForms } from './digests.js';
 import { footprint, lastWriter, loadTaker, take } from './takers.js';
 
+/** A reply says why nothing may be sent. */
+export async function takeParsed(context: Context, call: Log, values: JsonObject): Promise<Reply | undefined> {
+  try {
+    const other = await context.ledger.write((db) => takeParsedValues(context, db, call, values));
+    if (other === undefined) return undefined;
+    const detail = `The tool reads these values as those of the call "${other}", so nothing was sent. To repeat that call, spell them as it did.`;
+    return { class: 'rejected', summary: 'another spelling of an earlier call', detail, invalidInput: true };
+  } catch (error) {
+    context.logger.warn({ err: error }, `The "once" values of "${call.state.id}" could not be taken.`);
+    return { class: 'unsent', summary: 'the ledger did not confirm the "once" values' };
+  }
+}
+
 /** Gives the call that has these values under another spelling, if one has. Else they are this call's. */
-export async function takeParsedValues(
+async function takeParsedValues(
   context: Context,
   db: Db,
   { row, state, vault }: Log,

@@ -51,6 +51,14 @@ function nameOf(part: unknown): string {
   return String(part instanceof Object ? Reflect.get(part, 'key') : part);
 }
 
+interface OnceValue {
+  name: string;
+  was: Json;
+  is: Json;
+}
+
+const isRespelt = ({ was, is }: OnceValue): boolean => !isSameToOnce(was, is);
+
 export function toolConnector({ input: schema, once, send, read, reconcile }: DeclaredTool): CustomConnector {
   const { validate, jsonSchema } = schema['~standard'];
   const shape = jsonSchema.input({ target: 'draft-2020-12' });
@@ -65,7 +73,7 @@ export function toolConnector({ input: schema, once, send, read, reconcile }: De
       : result;
   }
   /** What the schema made of the `once` values. One that has no JSON form, or is not in the output, is as it was given. */
-  function onceValues(input: Json | undefined, parsed: unknown): { name: string; was: Json; is: Json }[] {
+  function onceValues(input: Json | undefined, parsed: unknown): OnceValue[] {
     const given = withoutAbsent(input, shape);
     return names.map((name) => {
       const was = (isObject(given) ? given[name] : null) ?? null;
@@ -74,16 +82,16 @@ export function toolConnector({ input: schema, once, send, read, reconcile }: De
     });
   }
   /** `once` sees the input as it was given, so two spellings that the schema makes one would be sent as two calls. */
-  async function otherSpelling(input: Json | undefined, parsed: unknown): Promise<string | undefined> {
+  async function otherSpelling(input: Json | undefined, values: OnceValue[]): Promise<string | undefined> {
     if (!isObject(input)) return undefined;
-    const changed = onceValues(input, parsed).filter(({ was, is }) => !isSameToOnce(was, is));
+    const changed = values.filter(isRespelt);
     // Fields that depend on each other may pass only together.
     for (const fields of [...(changed.length > 1 ? [changed] : []), ...changed.map((it) => [it])]) {
       const usual = { ...input, ...Object.fromEntries(fields.map(({ name, is }) => [name, is])) };
       try {
         const again = await validate(withoutAbsent(usual, shape));
         if (again.issues) continue;
-        const unsettled = onceValues(usual, again.value).filter(({ was, is }) => !isSameToOnce(was, is));
+        const unsettled = onceValues(usual, again.value).filter(isRespelt);
         if (fields.some(({ name }) => unsettled.some((it) => it.name === name))) continue;
         const advice = (is: Json): string => (is === null ? 'Leave it out.' : `Give it as ${asText(is)}.`);
         return fields.map(({ name, is }) => `input.${name}: ${advice(is)}`).join(' ');
@@ -98,10 +106,10 @@ export function toolConnector({ input: schema, once, send, read, reconcile }: De
       async send({ input }, { key, signal, takeParsed }) {
         const parsed = await parse(input);
         if (typeof parsed === 'string') return invalid(parsed);
-        const respelling = await otherSpelling(input, parsed.value);
+        const values = onceValues(input, parsed.value);
+        const respelling = await otherSpelling(input, values);
         if (respelling !== undefined) return invalid(respelling);
         // Values that the schema left alone were taken by the opening, and any other spelling of them is refused above.
-        const values = onceValues(input, parsed.value);
         const isChanged = values.some(({ was, is }) => !sameValue(was, is));
         const stop = isChanged && (await takeParsed?.(Object.fromEntries(values.map(({ name, is }) => [name, is]))));
         if (stop) return stop;

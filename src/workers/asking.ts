@@ -26,9 +26,14 @@ const LOOK = z.tuple([z.string(), z.string()]).nullable();
 /** Nothing that a URL would read as the end of the host, or the request would go to another port. */
 const HOST_AND_PORT = /^(?:[\w.-]+|\[[\da-f:.]+\]):[1-9]\d*$/i;
 
+/** As it was set, which may be malformed. */
+export function writtenAddress(): string {
+  return process.env[VARIABLE]?.trim() ?? '';
+}
+
 /** A role reads this before it opens anything, since a bad value stops it. */
 export function httpAddress(): string | undefined {
-  const address = process.env[VARIABLE]?.trim();
+  const address = writtenAddress();
   if (!address) return undefined;
   if (HOST_AND_PORT.test(address) && URL.canParse(`http://${address}`)) return address;
   throw new InputError(

@@ -3,7 +3,7 @@ import type { Config, Role } from '../../model/config.js';
 import { DOCTOR_TIMEOUT_MS, POLLER_SILENT_MS } from '../../model/limits.js';
 import { SEARCH_ATTRIBUTES, type AttributeName } from '../../model/view.js';
 import { messageOf } from '../../schemas/problems.js';
-import { httpAddress, verifierPlace, whyUnanswered } from '../../workers/asking.js';
+import { httpAddress, verifierPlace, whyUnanswered, writtenAddress } from '../../workers/asking.js';
 import { missingAttributes } from '../../workers/search-attributes.js';
 import { queueOf, temporalTarget, type TemporalPlace } from '../../workers/temporal.js';
 import { rolesFor } from '../dev/role-process.js';
@@ -49,10 +49,7 @@ export async function examineTemporal(
       ),
     ),
   ];
-  if (
-    process.env.SURETY_TEMPORAL_HTTP_ADDRESS?.trim() &&
-    roles.some((it) => it === 'orchestrator' || it === 'verifier')
-  )
+  if (writtenAddress() && roles.some((it) => it === 'orchestrator' || it === 'verifier'))
     rest.push(diagnose("Temporal's HTTP port", () => examineHttpPort(config, roles)));
   return [...reached, ...(await Promise.all(rest))];
 }
