@@ -70,8 +70,6 @@ export async function openOrchestrator(
 }
 
 export async function startOrchestrator(config: Config): Promise<RunningRole> {
-  // Where memory is plentiful, V8 lets a heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=50');
   // This reaches only the workflow's thread, which starts later. Its garbage dies young, so it needs little room for it.
   setFlagsFromString('--max-semi-space-size=2');
   const { context, activities, close } = await openOrchestrator(config, { taskSlots: TASK_SLOTS });
