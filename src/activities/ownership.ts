@@ -1,7 +1,7 @@
 /** Keeps a step with no key from taking for its own a record that belongs to another. */
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Context } from '../calls/context.js';
-import { digestForms } from '../calls/digests.js';
+import { digestFormers } from '../calls/digests.js';
 import { partOfEveryDefinition } from '../ledger/definitions.js';
 import { noteRecords, ownedByOthers, ownersOf, takeRecords } from '../ledger/located.js';
 import { loadLog, type Log } from '../ledger/log.js';
@@ -249,7 +249,6 @@ export async function takeLocated(
   const step = mustFind(state.steps, stepId);
   const names = step.contract ? locatedNames(state, step, vault, located) : [];
   // Asked each time, since another role may have set the secret after this one started.
-  const formsOf = await digestForms(context, db);
-  const hides = formsOf('').map((_, at) => (digest: string) => found(formsOf(digest)[at], 'form'));
+  const hides = await digestFormers(context, db);
   return takeRecords(db, names, ownerOf(state, step), 0, nowMs, (name) => hides.map((hide) => erasedName(name, hide)));
 }

@@ -15,7 +15,7 @@ import { addressIn, erasedName } from '../policies/ownership.js';
 import { damagedValues } from '../policies/retention.js';
 import { count } from '../policies/wording.js';
 import type { Context } from './context.js';
-import { digestForms } from './digests.js';
+import { digestFormers } from './digests.js';
 
 /** The open job that made a call, and that needs its values if it has to undo it. */
 export async function openJobOf(db: Db, { row }: Log): Promise<string | undefined> {
@@ -42,8 +42,7 @@ export async function erase(context: Context, db: Db, log: Log, by: string, why 
 export async function hideRecords(context: Context, db: Db, { row, state }: Log): Promise<void> {
   const dropped = await dropPersonalNames(db, row);
   if (dropped.length === 0) return;
-  const formsOf = await digestForms(context, db);
-  const hide = (digest: string): string => found(formsOf(digest).at(-1), 'form');
+  const hide = found((await digestFormers(context, db)).at(-1), 'form');
   for (const { name, owner, atMs } of dropped) {
     const address = addressIn(state, owner.step, name);
     if (address) await noteRecords(db, [erasedName(address, hide)], owner, atMs);
