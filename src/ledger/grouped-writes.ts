@@ -57,7 +57,7 @@ export function groupedWrites(alone: Writing): Writing {
 
 /** One that throws is undone alone. Where SQLite has given up the whole transaction, all fail. */
 async function apart(tx: Db, { work, fail }: Asked): Promise<() => void> {
-  const run = (text: string): Promise<unknown> => tx.sql.executeQuery(CompiledQuery.raw(text));
+  const run = (text: string): Promise<unknown> => tx.run(CompiledQuery.raw(text));
   await run('savepoint apart');
   const answer = await work(tx).catch(async (error: unknown) => {
     if (isAbortedTransactionError(error)) throw error;

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { Kysely, sql, type Dialect } from 'kysely';
+import { Kysely, sql } from 'kysely';
 import { InputError } from '../schemas/problems.js';
 import { bellBeside, type Bell } from './bell.js';
 import { groupedWrites } from './grouped-writes.js';
 import { LEDGER_VERSION, migrate, versionOf } from './migrations.js';
-import { IN_MEMORY, type Db, type Ledger, type Tables } from './tables.js';
+import { IN_MEMORY, type Db, type Engine, type Ledger, type Sql, type Tables } from './tables.js';
 
 const DEADLOCK = '40P01';
 const MAX_DEADLOCK_RETRIES = 5;
@@ -21,8 +21,13 @@ export function isPostgres(url: string): boolean {
 /** For writing, it migrates first. A ledger from a newer version is refused untouched. */
 export async function openLedger(url: string, access: 'read' | 'write'): Promise<Ledger> {
   const locks = isPostgres(url);
-  const db: Db = { sql: new Kysely<Tables>({ dialect: await dialectFor(url, access === 'read') }), locks };
-  const alone: Pick<Ledger, 'write' | 'close'> = { write: (work) => transact(db, work), close: () => db.sql.destroy() };
+  const { dialect, runnerFor } = await engineFor(url, access === 'read');
+  const dbOf = (on: Sql): Db => ({ sql: on, locks, run: runnerFor(on) });
+  const db = dbOf(new Kysely<Tables>({ dialect }));
+  const alone: Pick<Ledger, 'write' | 'close'> = {
+    write: (work) => transact(db, (tx) => work(dbOf(tx))),
+    close: () => db.sql.destroy(),
+  };
   const writing = locks ? alone : groupedWrites(alone);
   try {
     const version = await versionOf(db);
@@ -63,18 +68,18 @@ async function bellFor(db: Db, url: string): Promise<Bell | undefined> {
   return url === IN_MEMORY ? undefined : bellBeside(url);
 }
 
-async function dialectFor(url: string, readonly: boolean): Promise<Dialect> {
-  if (isPostgres(url)) return (await import('./postgres.js')).postgresDialect(url, readonly);
+async function engineFor(url: string, readonly: boolean): Promise<Engine> {
+  if (isPostgres(url)) return (await import('./postgres.js')).postgresEngine(url, readonly);
   if (readonly && !existsSync(url)) throw new LedgerNotReady(`There is no ledger at ${url} yet. Start the api.`);
-  return (await import('./sqlite.js')).sqliteDialect(url, readonly);
+  return (await import('./sqlite.js')).sqliteEngine(url, readonly);
 }
 
-async function transact<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<T> {
+async function transact<T>(db: Db, work: (tx: Sql) => Promise<T>): Promise<T> {
   for (let retries = 0; ; retries++) {
     try {
       // Whatever the server's default: a read after a lock must see what the lock's last holder wrote.
       const begin = db.locks ? db.sql.transaction().setIsolationLevel('read committed') : db.sql.transaction();
-      return await begin.execute((tx) => work({ sql: tx, locks: db.locks }));
+      return await begin.execute(work);
     } catch (error) {
       const deadlocked = error instanceof Error && 'code' in error && error.code === DEADLOCK;
       if (!deadlocked || retries >= MAX_DEADLOCK_RETRIES) throw error;

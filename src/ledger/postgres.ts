@@ -1,12 +1,7 @@
-import {
-  PostgresDialect,
-  type Dialect,
-  type PostgresCursor,
-  type PostgresPoolClient,
-  type PostgresQueryResult,
-} from 'kysely';
+import { PostgresDialect, type PostgresCursor, type PostgresPoolClient, type PostgresQueryResult } from 'kysely';
 import pg from 'pg';
 import { isPrepared } from './prepared.js';
+import type { Engine } from './tables.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 /** The server gives up first, and cleanly. The client's own limit is for a server that does not answer at all. */
@@ -40,7 +35,7 @@ export async function hasOwnSession(client: pg.ClientBase): Promise<boolean> {
   return rows[0]?.pid === Reflect.get(client, 'processID');
 }
 
-export function postgresDialect(url: string, readonly: boolean): Dialect {
+export function postgresEngine(url: string, readonly: boolean): Engine {
   const types = new pg.TypeOverrides();
   // Every bigint here is a time or a counter, far below 2^53.
   types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -59,7 +54,10 @@ export function postgresDialect(url: string, readonly: boolean): Dialect {
     }
     return guarded(client, readonly, namers.get(client));
   }
-  return new PostgresDialect({ pool: { connect, end: () => pool.end() } });
+  return {
+    dialect: new PostgresDialect({ pool: { connect, end: () => pool.end() } }),
+    runnerFor: (sql) => (query) => sql.executeQuery(query),
+  };
 }
 
 type Namer = (text: string) => string | undefined;

@@ -43,6 +43,6 @@ export function prepared<Values extends object, Row>(
     }
     const given = Object.values<unknown>(values as Record<string, unknown>).flat();
     const parameters = query.parameters.map((it) => (it instanceof Slot ? given[it.index] : it));
-    return db.sql.executeQuery({ ...query, parameters });
+    return db.run({ ...query, parameters });
   };
 }

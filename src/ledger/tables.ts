@@ -1,5 +1,5 @@
 /** The ledger's tables. JSON is stored as text and flags as 0 or 1, so that both databases read alike. */
-import type { Generated, Kysely } from 'kysely';
+import type { CompiledQuery, Dialect, Generated, Kysely, QueryResult } from 'kysely';
 import type { ChangeType } from '../model/change-log.js';
 import type { Status } from '../model/events.js';
 import type { Listing } from '../model/overview.js';
@@ -156,6 +156,15 @@ export interface Db {
   sql: Sql;
   /** SQLite has one writer, who holds every lock already. */
   locks: boolean;
+  /** Runs a compiled query, as `sql` would. */
+  run<Row>(query: CompiledQuery<Row>): Promise<QueryResult<Row>>;
+}
+
+/** What differs between SQLite and PostgreSQL in reaching them. */
+export interface Engine {
+  dialect: Dialect;
+  /** For the whole database before any transaction, and for each transaction as it begins. */
+  runnerFor: (sql: Sql) => Db['run'];
 }
 
 export interface Ledger extends Db {

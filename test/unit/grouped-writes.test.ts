@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import Database from 'better-sqlite3';
-import { sql } from 'kysely';
+import { CompiledQuery, sql } from 'kysely';
 import { unlessHopeless } from '../../src/activities/setting-aside.js';
 import { addPause, listPauses } from '../../src/ledger/controls.js';
 import { openLedger } from '../../src/ledger/open.js';
@@ -52,6 +52,23 @@ test('nobody is answered before another connection can read the commit', async (
   );
   expect(seenAtWork).toEqual([[], [], []]);
   expect(seenAtAnswer).toEqual(Array(3).fill(['a', 'b', 'c']));
+});
+
+test('a read beside a transaction waits for its end, and never sees what is then undone', async () => {
+  let reading;
+  const failing = ledger.write(async (db) => {
+    await addPause(db, 'a');
+    reading = listPauses(ledger);
+    await new Promise(setImmediate);
+    throw new Error('undone');
+  });
+  expect([await outcomes([failing]), await reading]).toEqual([['undone'], []]);
+});
+
+test('a transaction that has ended runs nothing more, alone or within the next', async () => {
+  const ended = await ledger.write(async (db) => db);
+  await expect(listPauses(ended)).rejects.toThrow('already committed');
+  await expect(ledger.write(() => listPauses(ended))).rejects.toThrow('already committed');
 });
 
 test('one that fails is undone alone, and those after it never see what it wrote', async () => {
@@ -107,6 +124,16 @@ test.each([
   expect([committed(), counts]).toEqual([[], [0, 0]]);
   await add('later');
   expect(committed()).toEqual(['later']);
+});
+
+test('when the disk fills under a compiled statement whose error is ignored, nothing after it is kept', async () => {
+  await nearlyFillDisk();
+  const insert = (db, name) => db.run(CompiledQuery.raw('insert into pauses values (?)', [name]));
+  const writing = ledger.write(async (db) => {
+    await insert(db, 'x'.repeat(1_000_000)).catch(() => undefined);
+    await Promise.allSettled([insert(db, 'a'), addPause(db, 'b')]);
+  });
+  expect([await outcomes([writing]), committed()]).toEqual([['SQLITE_ABORT'], []]);
 });
 
 test('a write by itself is told that the disk is full', async () => {

@@ -50,7 +50,7 @@ test.each([
 
 test('no error counts while the ledger does not answer, or is another one', async () => {
   const { verifier } = world.contexts;
-  expect(await tryEach(times(new Error('odd'), 20), { ...verifier, ledger: { ...verifier.ledger, sql: null } })).toBe(
+  expect(await tryEach(times(new Error('odd'), 20), { ...verifier, ledger: { ...verifier.ledger, run: null } })).toBe(
     'ran',
   );
   expect(await tryEach(times(new Error('odd'), 20), verifier, 'unknown')).toBe('ran');
