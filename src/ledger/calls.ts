@@ -1,5 +1,6 @@
 /** Which obligation has taken which values, and which calls belong to which job. */
 import { sql } from 'kysely';
+import { found } from '../model/json.js';
 import type { Ref } from '../model/principal.js';
 import { prepared } from './prepared.js';
 import type { Db, Tables } from './tables.js';
@@ -72,17 +73,21 @@ export interface Position extends Ref {
   seq: number;
 }
 
-const selectPast = prepared((db, { tenants, ids, seqs }: { tenants: string[]; ids: string[]; seqs: number[] }) =>
-  db.sql
-    .selectFrom('events')
-    .select(['tenant', 'obligation as id', sql<number>`seq - 1`.as('seq')])
-    .where((eb) => eb.or(ids.map((id, at) => eb.and({ tenant: tenants[at], obligation: id, seq: seqs[at] })))),
-);
+/** One text for any number of logs, since PostgreSQL takes longer to plan a long list than to look it up. */
+const selectPast = prepared((db, { list }: { list: string }) => ({
+  compile: () =>
+    sql<{ at: number }>`
+      select cast(value ->> 0 as integer) as at from ${sql.raw(db.locks ? 'json_array_elements' : 'json_each')}(${list})
+      where 1 = (select 1 from events
+        where tenant = value ->> 1 and obligation = value ->> 2 and seq = cast(value ->> 3 as integer))`.compile(
+      db.sql,
+    ),
+}));
 
 /** Those of these logs that have an event after the one given. */
-export async function logsPast(db: Db, positions: Position[]): Promise<Position[]> {
-  const [tenants, ids] = [positions.map(({ tenant }) => tenant), positions.map(({ id }) => id)];
-  return (await selectPast(db, { tenants, ids, seqs: positions.map(({ seq }) => seq + 1) })).rows;
+export async function logsPast<T extends Position>(db: Db, positions: T[]): Promise<T[]> {
+  const list = JSON.stringify(positions.map(({ tenant, id, seq }, at) => [at, tenant, id, seq + 1]));
+  return (await selectPast(db, { list })).rows.map(({ at }) => found(positions[at], 'position'));
 }
 
 export async function dropDigests(db: Db, tenant: string, digests: string[]): Promise<void> {
