@@ -29,6 +29,8 @@ import { updateListing } from './listings.js';
 const QUIET: readonly EventType[] = ['refused', 'noted', 'reported', 'called', 'call_ended'];
 
 const ON_ITS_WAY: readonly EventType[] = ['acted', 'budget_reserved', 'claimed', 'replied'];
+/** No agent holds a call, so its grant tells nobody anything. */
+const CALL_ON_ITS_WAY: readonly EventType[] = ['adopted', 'granted', ...ON_ITS_WAY];
 
 /** A succession goes ahead of whatever is merely overdue. */
 const FIRST_IN_SWEEP = 0;
@@ -67,7 +69,8 @@ export async function commit(context: Context, db: Db, log: Log, delivery: Deliv
   await saveLog(db, log, index);
   await followReservation(db, log);
   // A request on its way is soon followed by its verdict, so lists can wait for that.
-  const isNews = log.added.some(({ event }) => !ON_ITS_WAY.includes(event.type));
+  const expected = isCall(state) ? CALL_ON_ITS_WAY : ON_ITS_WAY;
+  const isNews = log.added.some(({ event }) => !expected.includes(event.type));
   if (isNews || index.blockers !== row.blockers) await updateListing(db, state, all, view);
   if (log.added.length > 0 && all.some(({ keyless }) => keyless === 'adds'))
     await endTurns(db, row, stepsInTurn(state), nowMs);
@@ -140,7 +143,7 @@ function mayBeUrgent({ state, added }: Log): boolean {
 function mayAnswerCaller(state: State, { type, data }: LedgerEvent): boolean {
   if (type === 'replied')
     return data.class !== 'acknowledged' || specOf(state, { id: data.step }).contract.length === 0;
-  return ![...ON_ITS_WAY, 'opened', 'adopted', 'granted', 'target_recorded'].includes(type);
+  return ![...CALL_ON_ITS_WAY, 'opened', 'target_recorded'].includes(type);
 }
 
 /** Runs a transaction, and once it is committed, reports the logs that `work` has listed. */
