@@ -57,7 +57,9 @@ export async function openMonitor(monitored: Monitored): Promise<Monitor> {
       for (const { event } of entries.filter((it) => NOTABLE.includes(it.event.type))) {
         // Never the event's data, which holds users' text.
         const { type, seq } = event;
-        logger.info({ tenant: state.tenant, obligation: state.id, event: type, seq }, `${state.id}: ${type}`);
+        const line = { tenant: state.tenant, obligation: state.id, event: type, seq };
+        // Writing it blocks, and what the commit has let go ahead comes first.
+        setImmediate(() => logger.info(line, `${state.id}: ${type}`));
         endpoint?.count(event);
         traces?.mark(state, event);
       }
