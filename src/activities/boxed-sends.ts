@@ -8,11 +8,11 @@ import { nudgeOne } from '../ledger/obligations.js';
 import type { Writer } from '../model/connector.js';
 import { byId } from '../model/json.js';
 import { MAX_BOXED_AGE_MS, SEND_BOX_MS, SLOTS_WITHOUT_BOX, USUAL_TASK_SLOTS } from '../model/limits.js';
-import type { Move, VerifierActivities, View } from '../model/view.js';
+import type { Ask, Move, View } from '../model/view.js';
 import { onlyDue } from '../policies/planning/run.js';
 import type { Connections } from './connections.js';
 import { execute } from './execution.js';
-import { obligationOf, peek } from './move.js';
+import { obligationOf, peekAtGate } from './move.js';
 import { causeIn } from './setting-aside.js';
 import { recordVerdict } from './verdicts.js';
 
@@ -31,8 +31,6 @@ interface Sending {
   /** Whether an activity will hand its result to the run. */
   awaited: boolean;
 }
-
-type Ask = VerifierActivities['verify'];
 
 export function boxedSends(
   context: Context,
@@ -61,9 +59,16 @@ export function boxedSends(
       if (overdue.get((connector = name))) box.abort();
       return writers.open(name, tenant);
     };
+    let asked: Promise<unknown> | undefined;
+    // The request can travel while the reply is committed. Under load the verifier would only have to wait for that.
+    function lookAhead(claimSeq: number): void {
+      if (send.awaited && sending.size === 1) asked = ask?.(workflowId, stepId, claimSeq);
+    }
+    const firstLook = ask && ((id: string, step: string) => asked ?? ask(id, step));
     // A verdict may end the obligation, and no nudge then reaches its run. So the look needs an activity that waits.
-    const view: Sending['view'] = executeIfFresh(context, { ...writers, open }, workflowId, stepId).then((sent) =>
-      sent && ask && send.awaited ? withFirstLook(context, ask, workflowId, stepId, sent) : sent,
+    const view: Sending['view'] = executeIfFresh(context, { ...writers, open }, workflowId, stepId, lookAhead).then(
+      (sent) =>
+        sent && firstLook && send.awaited ? withFirstLook(context, firstLook, workflowId, stepId, sent) : sent,
     );
     const send = { view, awaited: true };
     sending.set(key, send);
@@ -113,11 +118,12 @@ async function executeIfFresh(
   writers: Connections<Writer>,
   workflowId: string,
   stepId: string,
+  lookAhead: (claimSeq: number) => void,
 ): Promise<View | null> {
-  const seen = await peek(context, workflowId);
+  const seen = await peekAtGate(context, workflowId, stepId);
   const step = byId(seen.state.steps, stepId);
   if (step && seen.nowMs - step.changedAtMs > MAX_BOXED_AGE_MS) return null;
-  return execute(context, writers, workflowId, stepId, seen);
+  return execute(context, writers, workflowId, stepId, { seen, lookAhead });
 }
 
 /** A look that fails here is still on the agenda, and its activity's failures are counted. */

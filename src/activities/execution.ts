@@ -45,14 +45,21 @@ import { holdForJob, holdSecondUndo, stopReturnedCall } from './call-stops.js';
 import { checkOnward } from './checked-logs.js';
 import { refreshCandidate } from './checks.js';
 import { type Connection, type Connections, describeFailure } from './connections.js';
-import { change, move, peek } from './move.js';
+import { change, move, peekAtGate } from './move.js';
 import { takeLocated } from './ownership.js';
 import { cautionAt } from './restore.js';
 import type { Busy, Pass } from './throttle.js';
 
 const REPLY_RETRY_WAITS_MS = [100, 500, 2000, 5000, 5000, 10_000, 10_000, 15_000, 15_000];
 
-interface Attempt {
+interface Sender {
+  /** The log, if it has only just been read. */
+  seen?: Log;
+  /** Called with the claim's place in the log, just before a reply is recorded that makes a look due. */
+  lookAhead?: (claimSeq: number) => void;
+}
+
+interface Attempt extends Sender {
   workflowId: string;
   seen: Log;
   stepId: string;
@@ -76,9 +83,9 @@ export async function execute(
   writers: Connections<Writer>,
   workflowId: string,
   stepId: string,
-  peeked?: Log,
+  sender: Sender = {},
 ): Promise<View> {
-  const seen = peeked ?? (await peek(context, workflowId));
+  const seen = sender.seen ?? (await peekAtGate(context, workflowId, stepId));
   const step = byId(seen.state.steps, stepId);
   const standing = step && standingOf(seen.state, step, seen.nowMs);
   if (!standing?.intent || !awaitedBy(standing, seen.nowMs)) return settleNow(context, workflowId);
@@ -105,7 +112,8 @@ export async function execute(
   const stopped = await refreshCandidate(context, workflowId, seen, standing);
   if (stopped) return stopped;
 
-  const attempt = { workflowId, seen, stepId, connection: { ...connection, name: connector } };
+  const lookAhead = standing.spec.contract.length > 0 ? sender.lookAhead : undefined;
+  const attempt = { workflowId, seen, stepId, lookAhead, connection: { ...connection, name: connector } };
   const isDue = awaitedBy(standing, seen.nowMs) === 'gate' && seen.nowMs >= sendAtMs(standing);
   if (!isDue) return (await passGate(context, attempt)).view;
   const busy = (): Promise<View> => hold('CONNECTOR_BUSY', describeBusy(connector));
@@ -159,7 +167,9 @@ async function claimAndSend(context: Context, attempt: Attempt, pass: Pass | und
     await pass?.end(reply && { failed: wasTurnedAway(reply), retryAfterMs: reply.retryAfterMs });
   }
   const unsent = { class: 'unsent', summary: 'the ledger did not confirm the claim' } as const;
-  return recordReply(context, workflowId, found(claiming.admitted, 'claim'), reply ?? unsent);
+  const admitted = found(claiming.admitted, 'claim');
+  if (reply?.class === 'acknowledged') attempt.lookAhead?.(admitted.event.seq);
+  return recordReply(context, workflowId, admitted, reply ?? unsent);
 }
 
 /** Without `claiming` it claims nothing, and sees only to the step's hold and its turn. */

@@ -1,14 +1,18 @@
 /** The verifier's only activity. It trusts neither the workflow nor the cached state: only the signed log and its own reads. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../calls/context.js';
 import { targetsOf } from '../connectors/targets.js';
+import { readStored } from '../ledger/stored.js';
 import type { Db } from '../ledger/tables.js';
 import type { Reader, Reading } from '../model/connector.js';
 import type { AuditFinding, BeforeFinding, Finding, Judgment, VerdictFinding } from '../model/finding.js';
 import { byId, found, prefixed, type JsonObject, type Values } from '../model/json.js';
+import { MAX_REPLY_POLL_MS } from '../model/limits.js';
 import type { Envelope } from '../model/proof.js';
 import { LOOK_SUFFIX } from '../model/restore.js';
 import type { State } from '../model/state.js';
 import type { Targets } from '../model/target.js';
+import type { Ask } from '../model/view.js';
 import { absentInRequest, describeAbsent } from '../policies/absent-values.js';
 import { baselineOf, judgeByBaseline, judgeUnsent, type Survey } from '../policies/baseline.js';
 import { beforeValue, diagnosticRecords, disclose, discloseValues } from '../policies/disclosure.js';
@@ -94,6 +98,19 @@ export async function verify(
     },
     context.keys.signer(),
   );
+}
+
+/** A look that was asked for ahead of its reply waits until the log has gone past the claim, or is left to the run. */
+export function afterReply({ ledger }: Context, look: Ask): Ask {
+  return async (workflowId, stepId, claimSeq) => {
+    const isEarly = async (): Promise<boolean> =>
+      claimSeq !== undefined && (await readStored(ledger, obligationOf(workflowId), claimSeq, 1)).length === 0;
+    for (let waitMs = 1; await isEarly(); waitMs *= 2) {
+      if (waitMs > MAX_REPLY_POLL_MS) return null;
+      await sleep(waitMs);
+    }
+    return look(workflowId, stepId);
+  };
 }
 
 /** Whether it only says again that a step is not done, or cannot be read. */

@@ -31,14 +31,21 @@ export interface Context {
   onAppended?: (state: State, entries: readonly Entry[]) => void;
 }
 
+/** What saves a wake-up some time. Nothing depends on it. */
+export interface News {
+  /** Executing this step is all that has become due, and this run last adopted the obligation. */
+  act?: { step: string; runId: string | null };
+  /** The state of an obligation that has just been opened. */
+  opened?: State;
+}
+
 export interface ApiContext extends Context {
   /** The address of an obligation's run in Temporal's Web UI. `undefined`: there is no Web UI, or no run. */
   runUrl?: (ref: Ref) => Promise<string | undefined>;
   /**
    * Signals an obligation's workflow, starting it if need be. It returns at once; the sweep covers a failure.
-   * `step` says that executing this step is all that has become due. `opened` is the state of one that has just been opened.
    */
-  wake: (ref: Ref, step?: string, opened?: State) => void;
+  wake: (ref: Ref, news?: News) => void;
   /** Rejects while Temporal is down. */
   startReconciliation: (order: Ordered) => Promise<void>;
   /** Resolves when an agent's feed has moved past `position`, at `untilMs`, or on abort. */

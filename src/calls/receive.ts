@@ -1,4 +1,5 @@
-/** The path of every message about one obligation: lock, decide, append, answer, then wake. */
+/** The path of every message about one obligation: lock, decide, append, answer, and wake. */
+import { setImmediate } from 'node:timers/promises';
 import { findDeleted } from '../ledger/deleted.js';
 import { loadLog, type Log } from '../ledger/log.js';
 import { findPrincipal } from '../ledger/principals.js';
@@ -65,10 +66,16 @@ async function record<T>(context: ApiContext, message: Message, decide: Decide<T
     if (!outcome.ok && RECORDED.includes(outcome.code)) log.append(recordRefusal(state, caller.name, call, outcome));
     const view = log.added.length > 0 ? await commit(context, db, log, 'signal') : undefined;
     step = view && call === 'act' ? onlyDue('execute', view.agenda, nowMs) : undefined;
+    if (step !== undefined) {
+      // The signal travels during the commit, for which the run will wait at the row's lock.
+      context.wake(ref, { act: { step, runId: log.row.run_id } });
+      // It leaves in the next turn of the event loop, which SQLite's commit would put off.
+      await setImmediate();
+    }
     logs.push(log);
     return outcome;
   });
-  if (touched.some(concernsWorkflow)) context.wake(ref, step);
+  if (step === undefined && touched.some(concernsWorkflow)) context.wake(ref);
   if (!result.ok && result.code === 'OUT_OF_SCOPE' && message.caller.role === 'agent')
     await noteStrike(context, message.caller, 'out_of_scope');
   return result;

@@ -169,7 +169,7 @@ export async function callAndWait(
     if (!opened.ok) return outcomeOrRefusal(opened);
     const { log, repeated, early } = opened.value;
     const { tenant, id } = log.row;
-    if (!repeated) context.wake({ tenant, id }, undefined, log.state);
+    if (!repeated) context.wake({ tenant, id }, { opened: log.state });
     const waiting = { statuses: ['pending'], waitMs: untilMs - context.now(), signal } as const;
     if (!early) return succeed(await awaitOutcome(context, opened.value, waiting));
     if (waiting.waitMs <= 0 || !(await context.awaitChange({ tenant, id, seq: log.state.seq }, untilMs, signal)))

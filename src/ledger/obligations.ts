@@ -164,14 +164,6 @@ export async function noteRun(db: Db, { tenant, id }: Ref, runId: string): Promi
   await updateRun(db, { tenant, id, runId });
 }
 
-const selectRun = prepared((db, { tenant, id }: Ref) =>
-  db.sql.selectFrom('obligations').select('run_id').where('tenant', '=', tenant).where('id', '=', id),
-);
-
-export async function notedRun(db: Db, { tenant, id }: Ref): Promise<string | undefined> {
-  return (await selectRun(db, { tenant, id })).rows[0]?.run_id ?? undefined;
-}
-
 /** A page of the open obligations that have not changed since `beforeMs`. */
 export function quietOpen(db: Db, after: Ref, beforeMs: number, limit: number): Promise<Ref[]> {
   return open(db)

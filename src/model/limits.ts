@@ -133,6 +133,8 @@ export const MAX_ASK_MS = 5 * SECOND;
 export const ASK_AGAIN_AFTER_MS = 10 * SECOND;
 /** Temporal ends such a request a second before its time. */
 export const ANSWER_WITHIN_MS = MAX_ASK_MS - 2 * SECOND;
+/** The verifier's waits for a reply that is being recorded double up to this, so together they take twice as long. */
+export const MAX_REPLY_POLL_MS = 256;
 export const SWEEP_EVERY_MS = 200;
 /** How many runs the sweep wakes at a time, and how long it waits for one more of them to be served. */
 export const SWEEP_BATCH = 24;

@@ -138,6 +138,9 @@ export interface VerifierActivities extends ReconcilerActivities {
   verify: (id: string, step: string) => Promise<unknown>;
 }
 
+/** Asks the verifier for a look outside an activity. With `claimSeq`, the reply to that claim is still being recorded. */
+export type Ask = (id: string, step: string, claimSeq?: number) => Promise<unknown>;
+
 export interface RunnerActivities {
   runCheck: (order: Envelope) => Promise<unknown>;
 }

@@ -5,12 +5,11 @@ import {
   type WorkflowExecutionDescription,
   type Client,
 } from '@temporalio/client';
-import type { ApiContext, Context } from '../calls/context.js';
+import type { ApiContext, Context, News } from '../calls/context.js';
 import { loadLog } from '../ledger/log.js';
-import { notedRun, nudgeOne } from '../ledger/obligations.js';
+import { nudgeOne } from '../ledger/obligations.js';
 import { SWEEP_GRACE_MS } from '../model/limits.js';
 import { refOf, workflowIdOf, workflowIdsOf, type Ref } from '../model/principal.js';
-import type { State } from '../model/state.js';
 import { WAKE_SIGNAL, WORKFLOW_TYPE } from '../model/view.js';
 import { introductionOf } from '../views/details.js';
 import { aboutOf, type About } from '../views/run-view.js';
@@ -39,10 +38,8 @@ export interface Waker {
   locate: (ref: Ref) => Promise<string | undefined>;
 }
 
-interface Wake {
+interface Wake extends News {
   ref: Ref;
-  step?: string;
-  opened?: State;
 }
 
 interface RunAddress {
@@ -119,7 +116,8 @@ export function createWaker(context: Context, client: Client): Waker {
     }
   }
 
-  async function reach({ ref, step, opened }: Wake): Promise<RunAddress | undefined> {
+  async function reach({ ref, act, opened }: Wake): Promise<RunAddress | undefined> {
+    const step = act?.step;
     const { scheduled, own } = workflowIdsOf(ref);
     const live = await liveUnder(scheduled);
     if (live) return signal(live, step);
@@ -142,18 +140,17 @@ export function createWaker(context: Context, client: Client): Waker {
    * An act on a run that someone else started would otherwise wait for three calls to Temporal. Anyone who reaches
    * the task queue can name a run, so this one is not taken as known, and the sweep does not rely on it.
    */
-  async function signalAdopter(ref: Ref, step: string): Promise<boolean> {
-    const runId = await notedRun(context.ledger, ref);
+  async function signalAdopter({ ref, act }: Wake): Promise<boolean> {
     // To Temporal, an empty id means whichever run there is.
-    return runId ? (await signal({ workflowId: workflowIdOf(ref), runId }, step)) !== undefined : false;
+    if (!act?.runId) return false;
+    return (await signal({ workflowId: workflowIdOf(ref), runId: act.runId }, act.step)) !== undefined;
   }
 
   async function wake(asked: Wake): Promise<void> {
-    const { ref, step } = asked;
-    const key = workflowIdOf(ref);
+    const key = workflowIdOf(asked.ref);
     const last = known.get(key);
-    if (!last && step !== undefined && (await signalAdopter(ref, step))) return;
-    const target = (last && (await signal(last, step))) ?? (await reach(asked));
+    if (!last && (await signalAdopter(asked))) return;
+    const target = (last && (await signal(last, asked.act?.step))) ?? (await reach(asked));
     known.delete(key);
     if (target) known.set(key, target);
     for (const [oldest] of known) if (known.size <= MAX_KNOWN_RUNS || !known.delete(oldest)) break;
@@ -179,9 +176,9 @@ export function createWaker(context: Context, client: Client): Waker {
   }
 
   return {
-    wake(ref, step, opened) {
+    wake(ref, { act, opened } = {}) {
       const workflowId = workflowIdOf(ref);
-      queued.set(workflowId, { ref, step: queued.has(workflowId) ? undefined : step, opened });
+      queued.set(workflowId, { ref, act: queued.has(workflowId) ? undefined : act, opened });
       if (active < MAX_CONCURRENT_WAKES) void drain();
     },
     isBacklogged: () => queued.size > BACKLOG,

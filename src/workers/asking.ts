@@ -13,7 +13,7 @@ import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Config } from '../model/config.js';
 import { ANSWER_WITHIN_MS, ASK_AGAIN_AFTER_MS, MAX_ASK_MS } from '../model/limits.js';
-import type { VerifierActivities } from '../model/view.js';
+import type { Ask, VerifierActivities } from '../model/view.js';
 import { InputError, messageOf } from '../schemas/problems.js';
 import { queueOf, temporalTarget, type TemporalPlace } from './temporal.js';
 
@@ -22,7 +22,7 @@ type Verify = VerifierActivities['verify'];
 const VARIABLE = 'SURETY_TEMPORAL_HTTP_ADDRESS';
 const SERVICE = service('surety', { verify: operation<unknown, unknown>() });
 /** `null` asks only whether a verifier answers. */
-const LOOK = z.tuple([z.string(), z.string()]).nullable();
+const LOOK = z.tuple([z.string(), z.string(), z.int().positive().optional()]).nullable();
 /** Nothing that a URL would read as the end of the host, or the request would go to another port. */
 const HOST_AND_PORT = /^(?:[\w.-]+|\[[\da-f:.]+\]):[1-9]\d*$/i;
 
@@ -48,10 +48,10 @@ interface Answering {
 }
 
 /** A slow look is answered with `null` in time, since a slow provider must not pass for a missing verifier. */
-export function answering(verify: Verify): Answering {
+export function answering(verify: Ask): Answering {
   const slow = new Map<string, Promise<unknown>>();
-  function answer(look: Parameters<Verify>): Promise<unknown> {
-    const [key, looking] = [JSON.stringify(look), verify(...look)];
+  function answer([id, step, claimSeq]: Parameters<Ask>): Promise<unknown> {
+    const [key, looking] = [JSON.stringify([id, step]), verify(id, step, claimSeq)];
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
         slow.set(key, looking);
@@ -114,7 +114,7 @@ export async function whyUnanswered({ url, connection }: VerifierPlace): Promise
 }
 
 /** What it returns resolves to `null` where there is no answer, as the verifier does where there is nothing to look at. */
-export function asking({ url, connection }: VerifierPlace, logger: Logger): Verify | undefined {
+export function asking({ url, connection }: VerifierPlace, logger: Logger): Ask | undefined {
   const unused = whyUnused(connection);
   if (unused !== undefined) {
     logger.warn(unused);

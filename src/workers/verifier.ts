@@ -2,7 +2,7 @@ import { connections } from '../activities/connections.js';
 import { reconcile } from '../activities/reconciliation.js';
 import { givenUp } from '../activities/setting-aside.js';
 import { activitySlots } from '../activities/throttle.js';
-import { verify } from '../activities/verification.js';
+import { afterReply, verify } from '../activities/verification.js';
 import type { Config } from '../model/config.js';
 import type { VerifierActivities } from '../model/view.js';
 import { answering, httpAddress } from './asking.js';
@@ -18,7 +18,7 @@ export async function startVerifier(written: Config): Promise<RunningRole> {
   const context = await openContext('verifier', config);
   const readers = connections(config, (connector) => connector.reader());
   const look = tracedLooks((id, step) => verify(context, readers, id, step), context.ledger.id, context.monitor.traces);
-  const { service, takeOver } = answering(look);
+  const { service, takeOver } = answering(afterReply(context, look));
   const activities: VerifierActivities = {
     reconcile: (order) => alive(() => reconcile(context, readers, order)),
     verify: (id, step) =>

@@ -3,6 +3,7 @@ import { describe, expect, jest, test } from '@jest/globals';
 import { adopt } from '../../../src/activities/adoption.js';
 import { boxedSends } from '../../../src/activities/boxed-sends.js';
 import { givenUp } from '../../../src/activities/setting-aside.js';
+import { afterReply } from '../../../src/activities/verification.js';
 import { dueForSweep } from '../../../src/ledger/obligations.js';
 import { SEND_BOX_MS, SLOTS_WITHOUT_BOX, USUAL_TASK_SLOTS } from '../../../src/model/limits.js';
 import { Run } from '../../../src/policies/planning/run.js';
@@ -90,6 +91,20 @@ test('a crowd of slow sends leaves the worker slots for other runs', async () =>
   expect(world.provider.count('transfers')).toBe(ids.length);
 });
 
+test.each(['begin', 'finish'])('a run that is woken before its act is committed waits for that: %s', async (way) => {
+  const { world, agent } = await startPayment();
+  await world.jump('10s');
+  let committing;
+  async function write(work) {
+    await (committing ??= agent.act(ID, 'pay'));
+    return world.ledger.write(work);
+  }
+  const sends = boxedSends({ ...world.contexts.orchestrator, ledger: { ...world.ledger, write } }, world.writers);
+  const { agenda } = await withTimersStopped(() => sends[way](ID, 'pay'));
+  expect(agenda).toContainEqual(expect.objectContaining({ name: 'verify', target: 'pay' }));
+  expect(world.provider.count('transfers')).toBe(1);
+});
+
 test('a send that fails in its box is left to the regular activity', async () => {
   const { world, sends } = await acted();
   expect(await sends.begin('missing', 'pay')).toBeNull();
@@ -160,7 +175,8 @@ describe('where the verifier can be asked', () => {
 
   /** `answer` stands between the orchestrator and the real verifier, whose look it is given. */
   function asked(world, answer = (look: () => Promise<unknown>): Promise<unknown> => look(), context = {}) {
-    const ask = jest.fn((id: string, step: string) => answer(() => world.activities.verify(id, step)));
+    const look = afterReply(world.contexts.verifier, world.activities.verify);
+    const ask = jest.fn((...given) => answer(() => look(...given)));
     const sends = boxedSends({ ...world.contexts.orchestrator, ...context }, world.writers, { ask });
     return { ask, sends, begin: (id = ID, step = 'pay') => withTimersStopped(() => sends.begin(id, step)) };
   }
@@ -180,6 +196,38 @@ describe('where the verifier can be asked', () => {
     const view = await asked(world).begin();
     expect(due(view, world.now())).not.toContain('verify pay');
     expect([await verdicts(world), world.provider.count('transfers')]).toEqual([['VERIFIED'], 1]);
+  });
+
+  test('a lone send asks ahead of its reply, and no read is made before that is in the ledger', async () => {
+    const { world } = await acted();
+    const replies = [];
+    const count = async () => void replies.push((await world.events(ID, 'replied')).length);
+    const look = afterReply(world.contexts.verifier, (id, step) =>
+      count().then(() => world.activities.verify(id, step)),
+    );
+    const ask = (...given) => count().then(() => look(...given));
+    const sends = boxedSends(world.contexts.orchestrator, world.writers, { ask });
+    await withTimersStopped(() => sends.begin(ID, 'pay'));
+    expect([replies, await verdicts(world)]).toEqual([[0, 1], ['VERIFIED']]);
+  });
+
+  test('a send beside another asks only once its reply is recorded', async () => {
+    const { world, untilClaimed } = await acted('hold-before-commit');
+    const { ask, sends, begin } = asked(world);
+    const held = sends.begin('other', 'pay');
+    await untilClaimed('other');
+    await begin();
+    expect(ask.mock.calls).toEqual([[ID, 'pay']]);
+    world.provider.release('transfers');
+    await Promise.all([held, sends.drain()]);
+  });
+
+  test('the verifier gives up on a reply that does not come, and reads nothing', async () => {
+    const { world } = await acted();
+    const look = jest.fn();
+    const { seq } = (await world.events(ID, 'acted'))[0];
+    expect(await afterReply(world.contexts.verifier, look)(ID, 'pay', seq)).toBeNull();
+    expect(look).not.toHaveBeenCalled();
   });
 
   test('a write that was acknowledged and dropped is not verified', async () => {

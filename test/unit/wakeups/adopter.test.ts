@@ -7,7 +7,7 @@ import { ID, startPayment } from '../../support/wallet.js';
 
 /** What the waker asks of a Temporal in which only the run "live" takes signals, until it has reached a run. */
 async function asked(adopter: string, step?: string) {
-  const { world } = await startPayment();
+  const { world, agent } = await startPayment();
   await world.activities.adopt(ID, null, { runId: adopter, sendByMs: 0 });
   const calls: string[] = [];
   const workflow = {
@@ -20,7 +20,9 @@ async function asked(adopter: string, step?: string) {
     }),
   };
   const client = { workflow, withDeadline: (_, call) => call().finally(() => calls.push('done')) };
-  createWaker(world.contexts.api, client).wake({ tenant: DEFAULT_TENANT, id: ID }, step);
+  world.contexts.api.wake = createWaker(world.contexts.api, client).wake;
+  if (step) await agent.act(ID, step);
+  else world.contexts.api.wake({ tenant: DEFAULT_TENANT, id: ID });
   await until(() => calls.includes('done'));
   await world.close();
   return calls.slice(0, -1);
@@ -36,4 +38,14 @@ test('where that run has gone, a new one is started', async () => {
 
 test('neither an empty id nor the sweep takes the word of an adopter', async () => {
   expect([await asked('', 'pay'), await asked('live')]).toEqual([['start'], ['start']]);
+});
+
+test('an act wakes its run once, and one that is refused wakes nothing', async () => {
+  const { world, agent } = await startPayment();
+  const woken = [];
+  world.contexts.api.wake = (_, news) => woken.push(news.act.step);
+  await agent.act(ID, 'pay');
+  await agent.act(ID, 'missing').catch(() => undefined);
+  expect(woken).toEqual(['pay']);
+  await world.close();
 });
