@@ -9,7 +9,7 @@ import type { Writer } from '../model/connector.js';
 import { byId } from '../model/json.js';
 import { MAX_BOXED_AGE_MS, SEND_BOX_MS, SLOTS_WITHOUT_BOX, USUAL_TASK_SLOTS } from '../model/limits.js';
 import type { Ask, Move, View } from '../model/view.js';
-import { onlyDue } from '../policies/planning/run.js';
+import { onlyDue, onlyLookFollows } from '../policies/planning/run.js';
 import type { Connections } from './connections.js';
 import { execute } from './execution.js';
 import { obligationOf, peekAtGate } from './move.js';
@@ -61,8 +61,9 @@ export function boxedSends(
     };
     let asked: Promise<unknown> | undefined;
     // The request can travel while the reply is committed. Under load the verifier would only have to wait for that.
-    function lookAhead(claimSeq: number): void {
-      if (send.awaited && sending.size === 1) asked = ask?.(workflowId, stepId, claimSeq);
+    function lookAhead({ seq, agenda }: View): void {
+      if (send.awaited && openBoxes <= 1 && onlyLookFollows(stepId, agenda, context.now()))
+        asked = ask?.(workflowId, stepId, seq);
     }
     const firstLook = ask && ((id: string, step: string) => asked ?? ask(id, step));
     // A verdict may end the obligation, and no nudge then reaches its run. So the look needs an activity that waits.
@@ -118,7 +119,7 @@ async function executeIfFresh(
   writers: Connections<Writer>,
   workflowId: string,
   stepId: string,
-  lookAhead: (claimSeq: number) => void,
+  lookAhead: (claimed: View) => void,
 ): Promise<View | null> {
   const seen = await peekAtGate(context, workflowId, stepId);
   const step = byId(seen.state.steps, stepId);

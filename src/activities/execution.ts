@@ -55,8 +55,8 @@ const REPLY_RETRY_WAITS_MS = [100, 500, 2000, 5000, 5000, 10_000, 10_000, 15_000
 interface Sender {
   /** The log, if it has only just been read. */
   seen?: Log;
-  /** Called with the claim's place in the log, just before a reply is recorded that makes a look due. */
-  lookAhead?: (claimSeq: number) => void;
+  /** Called with the claim's view, just before an acknowledgement is recorded. Not while reads were told to wait. */
+  lookAhead?: (claimed: View) => void;
 }
 
 interface Attempt extends Sender {
@@ -112,7 +112,7 @@ export async function execute(
   const stopped = await refreshCandidate(context, workflowId, seen, standing);
   if (stopped) return stopped;
 
-  const lookAhead = standing.spec.contract.length > 0 ? sender.lookAhead : undefined;
+  const lookAhead = (standing.step.pause?.untilMs ?? 0) > seen.nowMs ? undefined : sender.lookAhead;
   const attempt = { workflowId, seen, stepId, lookAhead, connection: { ...connection, name: connector } };
   const isDue = awaitedBy(standing, seen.nowMs) === 'gate' && seen.nowMs >= sendAtMs(standing);
   if (!isDue) return (await passGate(context, attempt)).view;
@@ -152,9 +152,11 @@ async function claimAndSend(context: Context, attempt: Attempt, pass: Pass | und
   const { workflowId } = attempt;
   const claiming: Claiming = {};
   let reply: Reply | undefined;
+  let claimed: View | undefined;
   try {
     const { view, result: admitted } = await passGate(context, attempt, claiming);
     if (!admitted) return view;
+    claimed = view;
     reply = await send(context, attempt, admitted);
   } catch (error) {
     // With no nonce, a claim that is in the ledger could be another worker's, which did send.
@@ -167,9 +169,8 @@ async function claimAndSend(context: Context, attempt: Attempt, pass: Pass | und
     await pass?.end(reply && { failed: wasTurnedAway(reply), retryAfterMs: reply.retryAfterMs });
   }
   const unsent = { class: 'unsent', summary: 'the ledger did not confirm the claim' } as const;
-  const admitted = found(claiming.admitted, 'claim');
-  if (reply?.class === 'acknowledged') attempt.lookAhead?.(admitted.event.seq);
-  return recordReply(context, workflowId, admitted, reply ?? unsent);
+  if (claimed && reply?.class === 'acknowledged') attempt.lookAhead?.(claimed);
+  return recordReply(context, workflowId, found(claiming.admitted, 'claim'), reply ?? unsent);
 }
 
 /** Without `claiming` it claims nothing, and sees only to the step's hold and its turn. */

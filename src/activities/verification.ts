@@ -2,12 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../calls/context.js';
 import { targetsOf } from '../connectors/targets.js';
-import { readStored } from '../ledger/stored.js';
+import { readEntries } from '../ledger/log.js';
 import type { Db } from '../ledger/tables.js';
 import type { Reader, Reading } from '../model/connector.js';
 import type { AuditFinding, BeforeFinding, Finding, Judgment, VerdictFinding } from '../model/finding.js';
 import { byId, found, prefixed, type JsonObject, type Values } from '../model/json.js';
-import { MAX_REPLY_POLL_MS } from '../model/limits.js';
+import { MAX_REPLY_POLL_MS, PAGE_SIZE } from '../model/limits.js';
 import type { Envelope } from '../model/proof.js';
 import { LOOK_SUFFIX } from '../model/restore.js';
 import type { State } from '../model/state.js';
@@ -100,11 +100,14 @@ export async function verify(
   );
 }
 
-/** A look that was asked for ahead of its reply waits until the log has gone past the claim, or is left to the run. */
+/** A look that was asked for ahead of its reply waits until the log has that, or is left to the run. */
 export function afterReply({ ledger }: Context, look: Ask): Ask {
   return async (workflowId, stepId, claimSeq) => {
-    const isEarly = async (): Promise<boolean> =>
-      claimSeq !== undefined && (await readStored(ledger, obligationOf(workflowId), claimSeq, 1)).length === 0;
+    async function isEarly(): Promise<boolean> {
+      if (claimSeq === undefined) return false;
+      const since = await readEntries(ledger, obligationOf(workflowId), claimSeq, PAGE_SIZE);
+      return !since.some(({ event }) => event.type === 'replied' && event.data.step === stepId);
+    }
     for (let waitMs = 1; await isEarly(); waitMs *= 2) {
       if (waitMs > MAX_REPLY_POLL_MS) return null;
       await sleep(waitMs);

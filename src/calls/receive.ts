@@ -65,7 +65,7 @@ async function record<T>(context: ApiContext, message: Message, decide: Decide<T
     await requireRoom(db, log, call, caller);
     if (!outcome.ok && RECORDED.includes(outcome.code)) log.append(recordRefusal(state, caller.name, call, outcome));
     const view = log.added.length > 0 ? await commit(context, db, log, 'signal') : undefined;
-    step = view && call === 'act' ? onlyDue('execute', view.agenda, nowMs) : undefined;
+    step = view && call === 'act' && concernsWorkflow(log) ? onlyDue('execute', view.agenda, nowMs) : undefined;
     if (step !== undefined) {
       // The signal travels during the commit, for which the run will wait at the row's lock.
       context.wake(ref, { act: { step, runId: log.row.run_id } });

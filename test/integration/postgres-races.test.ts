@@ -1,10 +1,12 @@
 /** Interleavings that only PostgreSQL allows. Each holds one transaction open while another decides. */
 import { afterAll } from '@jest/globals';
 import { sql } from 'kysely';
+import { boxedSends } from '../../src/activities/boxed-sends.js';
 import { COMPENSATION, jobOf } from '../support/jobs.js';
 import { startPostgres } from '../support/postgres.js';
-import { addingStep, callThrough, REFUND, refundTool } from '../support/tools.js';
+import { addingStep, callThrough, movedOfThree, REFUND, refundTool } from '../support/tools.js';
 import { until } from '../support/until.js';
+import { ID, payment } from '../support/wallet.js';
 import { createWorld, type World } from '../support/world.js';
 
 const postgres = await startPostgres();
@@ -44,6 +46,47 @@ async function untilEndedOrBlocked(work: Promise<unknown>) {
   void work.finally(() => (ended = true)).catch(() => undefined);
   await until(async () => ended || (await postgres.query('select 1 from pg_locks where not granted')).length > 0);
 }
+
+test('of several logs that callers wait on, only the one that has moved is found', async () => {
+  await world.apply(refundTool());
+  expect(await movedOfThree(world)).toEqual([1]);
+});
+
+describe('a run that is woken before its act is committed', () => {
+  async function race(afterWork: () => void) {
+    await world.apply(payment());
+    const agent = await world.addAgent('payer', payment().agent.capabilities);
+    await world.start(ID, 'payment', { amount: 50 });
+    const act = await agent.actInput(ID, 'pay');
+    const sends = boxedSends(world.contexts.orchestrator, world.writers);
+    const { write } = world.ledger;
+    let sending;
+    world.contexts.api.wake = () => void (sending = sends.finish(ID, 'pay'));
+    world.ledger.write = (work) => {
+      world.ledger.write = write;
+      return write(async (db) => {
+        const result = await work(db);
+        await untilEndedOrBlocked(sending);
+        afterWork();
+        return result;
+      });
+    };
+    await Promise.allSettled([agent.call('act', act)]);
+    await sending;
+    return world.provider.count('transfers');
+  }
+
+  test('sends once it is', async () => {
+    expect(await race(() => undefined)).toBe(1);
+  });
+
+  test('sends nothing if it is rolled back', async () => {
+    const fail = () => {
+      throw new Error('The commit fails.');
+    };
+    expect(await race(fail)).toBe(0);
+  });
+});
 
 describe.each(['input', 'result'])('at most one effect: a new booking keeps a cancellation by %s in place', (by) => {
   async function book(cancelStep = {}) {

@@ -1,4 +1,5 @@
 /** A refund tool on the world's provider, and a way to see a call through. */
+import { logsPast } from '../../src/ledger/calls.js';
 import type { CallOutcome, ToolRequest } from '../../src/model/tools.js';
 import type { JsonObject } from '../../src/model/json.js';
 import type { World } from './world.js';
@@ -49,4 +50,16 @@ export async function callThrough(world: World, request: ToolRequest, who?: { to
   await world.run();
   if (first.status !== 'pending') return first;
   return { ...(await world.must('readCall', { id: first.id }, who)), repeated: first.repeated };
+}
+
+/** Opens three calls, moves the second on, and gives the places in the list of those that `logsPast` finds. */
+export async function movedOfThree(world: World) {
+  const positions = [];
+  for (const order of ['a', 'b', 'c']) {
+    const { id } = await world.must('callTool', { name: 'refund', input: { ...REFUND, order } });
+    positions.push({ tenant: 'default', id, seq: (await world.events(id)).length });
+  }
+  await world.must('cancel', { id: positions[1].id });
+  const foreign = { ...positions[1], tenant: 'other' };
+  return (await logsPast(world.ledger, [foreign, ...positions])).map((it) => positions.indexOf(it));
 }

@@ -49,6 +49,12 @@ export function onlyDue(name: MoveName, agenda: readonly Move[], nowMs: number):
   return first?.name === name && others.length === 0 ? first.target : undefined;
 }
 
+/** Whether, by the agenda of a step whose request is out, a look at it will be all that its reply makes due. */
+export function onlyLookFollows(step: string, agenda: readonly Move[], nowMs: number): boolean {
+  const isLook = ({ name, target }: Move): boolean => name === 'verify' && target === step;
+  return agenda.some(isLook) && agenda.every((move) => isLook(move) || (move.atMs ?? 0) > nowMs);
+}
+
 /** Each local activity reports a whole view in the same message, so a send begins in one only while the view is small. */
 export function fitsBox({ blockers }: View): boolean {
   return blockers.length === 0;

@@ -57,9 +57,11 @@ export async function openMonitor(monitored: Monitored): Promise<Monitor> {
       for (const { event } of entries.filter((it) => NOTABLE.includes(it.event.type))) {
         // Never the event's data, which holds users' text.
         const { type, seq } = event;
-        const line = { tenant: state.tenant, obligation: state.id, event: type, seq };
-        // Writing it blocks, and what the commit has let go ahead comes first.
-        setImmediate(() => logger.info(line, `${state.id}: ${type}`));
+        const write = (): void =>
+          logger.info({ tenant: state.tenant, obligation: state.id, event: type, seq }, `${state.id}: ${type}`);
+        // Writing blocks, so what the commit lets go ahead comes first. But a connector may kill the process.
+        if (type === 'claimed') write();
+        else setImmediate(write);
         endpoint?.count(event);
         traces?.mark(state, event);
       }

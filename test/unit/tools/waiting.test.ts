@@ -1,5 +1,5 @@
 import { watchChanges } from '../../../src/wakeups/changes.js';
-import { REFUND, refundTool } from '../../support/tools.js';
+import { movedOfThree, REFUND, refundTool } from '../../support/tools.js';
 import { until } from '../../support/until.js';
 import { createWorld, type World } from '../../support/world.js';
 
@@ -28,6 +28,10 @@ test('a caller is answered when the verdict is in the ledger', async () => {
   const { answer } = await waitingCall();
   await world.run();
   expect(await answer).toMatchObject({ value: { status: 'done', repeated: false } });
+});
+
+test('of several logs that callers wait on, only the one that has moved is found', async () => {
+  expect(await movedOfThree(world)).toEqual([1]);
 });
 
 test('a caller is told "pending" when its time is up, or the server stops', async () => {

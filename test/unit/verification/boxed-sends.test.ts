@@ -6,7 +6,7 @@ import { givenUp } from '../../../src/activities/setting-aside.js';
 import { afterReply } from '../../../src/activities/verification.js';
 import { dueForSweep } from '../../../src/ledger/obligations.js';
 import { SEND_BOX_MS, SLOTS_WITHOUT_BOX, USUAL_TASK_SLOTS } from '../../../src/model/limits.js';
-import { Run } from '../../../src/policies/planning/run.js';
+import { onlyLookFollows, Run } from '../../../src/policies/planning/run.js';
 import { addingStep, REFUND, refundTool } from '../../support/tools.js';
 import { until } from '../../support/until.js';
 import { ID, payment, REPAIRS, startPayment, WRONG } from '../../support/wallet.js';
@@ -169,6 +169,33 @@ describe('as a run adopts a tool call', () => {
   });
 });
 
+test.each([
+  [
+    [
+      { name: 'verify', target: 'pay', atMs: 20 },
+      { name: 'settle', target: '', atMs: 11 },
+    ],
+    true,
+  ],
+  [
+    [
+      { name: 'verify', target: 'pay', atMs: 20 },
+      { name: 'notify', target: 'late', atMs: 10 },
+    ],
+    false,
+  ],
+  [
+    [
+      { name: 'verify', target: 'pay', atMs: 20 },
+      { name: 'execute', target: 'other', atMs: null },
+    ],
+    false,
+  ],
+  [[{ name: 'verify', target: 'other', atMs: 20 }], false],
+])('a look is asked for ahead only where nothing else is due: %j', (agenda, follows) => {
+  expect(onlyLookFollows('pay', agenda, 10)).toBe(follows);
+});
+
 describe('where the verifier can be asked', () => {
   const due = ({ agenda }, nowMs: number) =>
     agenda.filter(({ atMs }) => atMs !== null && atMs <= nowMs).map(({ name, target }) => `${name} ${target}`);
@@ -212,20 +239,24 @@ describe('where the verifier can be asked', () => {
   });
 
   test('a send beside another asks only once its reply is recorded', async () => {
-    const { world, untilClaimed } = await acted('hold-before-commit');
-    const { ask, sends, begin } = asked(world);
-    const held = sends.begin('other', 'pay');
-    await untilClaimed('other');
-    await begin();
-    expect(ask.mock.calls).toEqual([[ID, 'pay']]);
-    world.provider.release('transfers');
-    await Promise.all([held, sends.drain()]);
+    const { world } = await acted();
+    const { ask, sends } = asked(world);
+    await withTimersStopped(() => Promise.all([ID, 'other'].map((id) => sends.begin(id, 'pay'))));
+    expect(ask.mock.calls[0]).toEqual([ID, 'pay']);
   });
 
-  test('the verifier gives up on a reply that does not come, and reads nothing', async () => {
+  test('nothing is asked while verification is set aside', async () => {
+    const { world } = await acted();
+    await world.activities.recordVerdict(ID, givenUp('stopped'));
+    const { ask, begin } = asked(world);
+    await begin();
+    expect([ask.mock.calls, world.provider.count('transfers')]).toEqual([[], 1]);
+  });
+
+  test('the verifier takes no other event for the reply, and reads nothing if that does not come', async () => {
     const { world } = await acted();
     const look = jest.fn();
-    const { seq } = (await world.events(ID, 'acted'))[0];
+    const [{ seq }] = await world.events(ID, 'granted');
     expect(await afterReply(world.contexts.verifier, look)(ID, 'pay', seq)).toBeNull();
     expect(look).not.toHaveBeenCalled();
   });

@@ -43,9 +43,10 @@ test('neither an empty id nor the sweep takes the word of an adopter', async () 
 test('an act wakes its run once, and one that is refused wakes nothing', async () => {
   const { world, agent } = await startPayment();
   const woken = [];
-  world.contexts.api.wake = (_, news) => woken.push(news.act.step);
-  await agent.act(ID, 'pay');
-  await agent.act(ID, 'missing').catch(() => undefined);
-  expect(woken).toEqual(['pay']);
+  world.contexts.api.wake = (_, news) => woken.push(news?.act.step);
+  const act = await agent.actInput(ID, 'pay');
+  await agent.call('act', act);
+  expect(await agent.call('act', { ...act, epoch: act.epoch + 1 })).toMatchObject({ code: 'FENCED' });
+  expect([woken, (await world.events(ID, 'refused')).length]).toEqual([['pay'], 1]);
   await world.close();
 });
