@@ -56,7 +56,7 @@ export async function callThrough(world: World, request: ToolRequest, who?: { to
 export async function movedOfThree(world: World) {
   const positions = [];
   for (const order of ['a', 'b', 'c']) {
-    const { id } = await world.must('callTool', { name: 'refund', input: { ...REFUND, order } });
+    const { id } = await world.must('callTool', { name: 'refund', input: { ...REFUND, order }, wait: '0s' });
     positions.push({ tenant: 'default', id, seq: (await world.events(id)).length });
   }
   await world.must('cancel', { id: positions[1].id });
