@@ -46,8 +46,6 @@ export interface ApiContext extends Context {
    * Signals an obligation's workflow, starting it if need be. It returns at once; the sweep covers a failure.
    */
   wake: (ref: Ref, news?: News) => void;
-  /** Whether a wake-up is under way. */
-  isWaking?: () => boolean;
   /** Rejects while Temporal is down. */
   startReconciliation: (order: Ordered) => Promise<void>;
   /** Resolves when an agent's feed has moved past `position`, at `untilMs`, or on abort. */

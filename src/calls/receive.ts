@@ -14,7 +14,7 @@ import { onlyDue } from '../policies/planning/run.js';
 import { oversees } from '../policies/sight.js';
 import { describeDeleted } from '../views/deleted.js';
 import { commit, concernsWorkflow, transaction } from './commit.js';
-import { ACCEPTED, type ApiContext, type News } from './context.js';
+import { ACCEPTED, type ApiContext } from './context.js';
 import { noteStrike } from './principal-status.js';
 import { NoRoom, requireRoom } from './room.js';
 
@@ -53,8 +53,7 @@ export async function receive<T>(context: ApiContext, message: Message, decide: 
 async function record<T>(context: ApiContext, message: Message, decide: Decide<T>): Promise<Outcome<T>> {
   const { call, id } = message;
   const ref = { tenant: message.caller.tenant, id };
-  let news: News | undefined;
-  let woken = false;
+  let step: string | undefined;
   const { result, touched } = await transaction(context, async (db, logs): Promise<Outcome<T>> => {
     const caller = await currentCaller(db, message);
     const log = await loadLog(db, ref, { now: context.now, lock: true });
@@ -66,28 +65,20 @@ async function record<T>(context: ApiContext, message: Message, decide: Decide<T
     await requireRoom(db, log, call, caller);
     if (!outcome.ok && RECORDED.includes(outcome.code)) log.append(recordRefusal(state, caller.name, call, outcome));
     const view = log.added.length > 0 ? await commit(context, db, log, 'signal') : undefined;
-    const step = view && call === 'act' && concernsWorkflow(log) ? onlyDue('execute', view.agenda, nowMs) : undefined;
-    news = step === undefined ? undefined : { act: { step, runId: log.row.run_id } };
-    woken = news !== undefined && (await wakeBeforeCommit(context, log, news));
+    step = view && call === 'act' && concernsWorkflow(log) ? onlyDue('execute', view.agenda, nowMs) : undefined;
+    if (step !== undefined) {
+      // The signal travels during the commit, for which the run will wait at the row's lock.
+      context.wake(ref, { act: { step, runId: log.row.run_id } });
+      // It leaves in the next turn of the event loop, which SQLite's commit would put off.
+      await setImmediate();
+    }
     logs.push(log);
     return outcome;
   });
-  if (touched.some((log) => !woken && concernsWorkflow(log))) context.wake(ref, news);
+  if (step === undefined && touched.some(concernsWorkflow)) context.wake(ref);
   if (!result.ok && result.code === 'OUT_OF_SCOPE' && message.caller.role === 'agent')
     await noteStrike(context, message.caller, 'out_of_scope');
   return result;
-}
-
-/**
- * Lets the message travel during the commit. Only for a transaction whose lock the run must take to read the log.
- * `false`: it is left for afterwards, since under load others would wait for that lock meanwhile.
- */
-export async function wakeBeforeCommit(context: ApiContext, { row }: Log, news: News): Promise<boolean> {
-  if (context.isWaking?.()) return false;
-  context.wake({ tenant: row.tenant, id: row.id }, news);
-  // It leaves in the next turn of the event loop, which SQLite's commit would put off.
-  await setImmediate();
-  return true;
 }
 
 /** No fence stops an agent that holds no grant, so a quarantine must come wholly before its message or after it. */

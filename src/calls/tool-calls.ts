@@ -35,19 +35,16 @@ interface CallRequest {
   parent?: Parent;
   requestId?: string;
   alias?: string;
-  /** May start a new call's run while the call is being saved, and says whether it has. */
-  wake?: (log: Log) => Promise<boolean>;
 }
 
 export interface OpenedCall {
   log: Log;
-  /** Whether the log is an earlier call's. If it is neither that nor `woken`, the caller must wake its workflow after the commit. */
+  /** Whether the log is an earlier call's. If it is not, the caller must wake its workflow after the commit. */
   repeated: boolean;
   /** With an earlier call: the fields in which this one differs. Any makes it a conflict. */
   differing: string[];
   /** Nothing was opened, as the earlier call keeps the values until its refusal is confirmed. */
   early?: true;
-  woken?: boolean;
 }
 
 /** Opens and saves a call, or finds the one that it repeats, in the caller's transaction. The caller has checked access. */
@@ -95,8 +92,6 @@ export async function openCall(
   const opened = taker ? succeed(taker) : await createObligation(context, db, start, tool, taking.value);
   if (!opened.ok) return opened;
   const log = found(opened.value, 'new call');
-  // A run waits for SQLite's write lock, but PostgreSQL would tell it that the row is not there.
-  const woken = !taker && !db.locks && (await request.wake?.(log));
   if (!taker) await commit(context, db, log, by === SYSTEM ? 'sweep' : 'signal');
   else if (job !== undefined) {
     await addCall(db, {
@@ -110,7 +105,7 @@ export async function openCall(
     });
   }
   for (const forms of [requestForms, aliasForms]) await take(db, log.row, forms);
-  return succeed({ log, repeated: taker !== undefined, differing, woken });
+  return succeed({ log, repeated: taker !== undefined, differing });
 }
 
 /** The forms of a request's id and of its alias. Adapters derive those from the input, so they count as personal. */
@@ -172,9 +167,9 @@ export async function callAndWait(
   for (;;) {
     const opened = await open();
     if (!opened.ok) return outcomeOrRefusal(opened);
-    const { log, repeated, early, woken } = opened.value;
+    const { log, repeated, early } = opened.value;
     const { tenant, id } = log.row;
-    if (!repeated && !woken) context.wake({ tenant, id }, { opened: log.state });
+    if (!repeated) context.wake({ tenant, id }, { opened: log.state });
     const waiting = { statuses: ['pending'], waitMs: untilMs - context.now(), signal } as const;
     if (!early) return succeed(await awaitOutcome(context, opened.value, waiting));
     if (waiting.waitMs <= 0 || !(await context.awaitChange({ tenant, id, seq: log.state.seq }, untilMs, signal)))

@@ -29,7 +29,6 @@ interface Stopped extends Ref {
 
 export interface Waker {
   wake: ApiContext['wake'];
-  isWaking: () => boolean;
   /** Whether wake-ups are queuing up, in which case more of them would not help. */
   isBacklogged(): boolean;
   /** Obligations' runs that ended since then other than by completing. */
@@ -182,7 +181,6 @@ export function createWaker(context: Context, client: Client): Waker {
       queued.set(workflowId, { ref, act: queued.has(workflowId) ? undefined : act, opened });
       if (active < MAX_CONCURRENT_WAKES) void drain();
     },
-    isWaking: () => active > 0,
     isBacklogged: () => queued.size > BACKLOG,
 
     stoppedSince: (sinceMs) =>

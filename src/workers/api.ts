@@ -41,7 +41,6 @@ export async function startApi(config: Config): Promise<RunningRole> {
     awaitFeed: watchFeeds(base.ledger, stopping.signal),
     awaitChange: watchChanges(base.ledger, stopping.signal),
     wake: waker.wake,
-    isWaking: waker.isWaking,
     startReconciliation: (order) => startReconciliation(base, client, order),
   };
   const backend = tracedBackend(createBackend(context), base.ledger.id, base.monitor.traces);

@@ -4,7 +4,7 @@ import { listCalls } from '../../ledger/calls.js';
 import { definitionsWith, latestDefinition } from '../../ledger/definitions.js';
 import { findDeleted } from '../../ledger/deleted.js';
 import { holdsJobOf } from '../../ledger/jobs.js';
-import { loadLog, type Log } from '../../ledger/log.js';
+import { loadLog } from '../../ledger/log.js';
 import { findPrincipal } from '../../ledger/principals.js';
 import type { Db } from '../../ledger/tables.js';
 import { refuse, succeed, type Outcome, type Refusal } from '../../model/codes.js';
@@ -32,7 +32,6 @@ import { toolListing } from '../../views/tools.js';
 import { transaction } from '../commit.js';
 import { NOT_A_CURSOR, type ApiContext, type Entries } from '../context.js';
 import { withoutSuspects } from '../job-calls.js';
-import { wakeBeforeCommit } from '../receive.js';
 import * as gives from '../schemas/answers.js';
 import * as takes from '../schemas/inputs.js';
 import { awaitOutcome, callAndWait, openCall, type OpenedCall } from '../tool-calls.js';
@@ -182,9 +181,8 @@ async function open(context: ApiContext, db: Db, known: Principal, request: Tool
     );
   }
   const typed = fromText(tool.definition.input, text);
-  const wake = (log: Log): Promise<boolean> => wakeBeforeCommit(context, log, { opened: log.state });
   return typed.ok
-    ? openCall(context, db, { tenant, by, tool, input: { ...input, ...typed.value }, job, requestId, alias, wake })
+    ? openCall(context, db, { tenant, by, tool, input: { ...input, ...typed.value }, job, requestId, alias })
     : typed;
 }
 

@@ -2,10 +2,8 @@ import { expect, test } from '@jest/globals';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { DEFAULT_TENANT } from '../../../src/model/limits.js';
 import { createWaker } from '../../../src/wakeups/waker.js';
-import { REFUND, refundTool } from '../../support/tools.js';
 import { until } from '../../support/until.js';
 import { ID, startPayment } from '../../support/wallet.js';
-import { createWorld } from '../../support/world.js';
 
 /** What the waker asks of a Temporal in which only the run "live" takes signals, until it has reached a run. */
 async function asked(adopter: string, step?: string) {
@@ -42,9 +40,8 @@ test('neither an empty id nor the sweep takes the word of an adopter', async () 
   expect([await asked('', 'pay'), await asked('live')]).toEqual([['start'], ['start']]);
 });
 
-test.each([false, true])('an act wakes its run once, and one that is refused never, under load: %s', async (busy) => {
+test('an act wakes its run once, and one that is refused wakes nothing', async () => {
   const { world, agent } = await startPayment();
-  world.contexts.api.isWaking = () => busy;
   const woken = [];
   world.contexts.api.wake = (_, news) => woken.push(news?.act.step);
   const act = await agent.actInput(ID, 'pay');
@@ -53,21 +50,3 @@ test.each([false, true])('an act wakes its run once, and one that is refused nev
   expect([woken, (await world.events(ID, 'refused')).length]).toEqual([['pay'], 1]);
   await world.close();
 });
-
-test.each([
-  [false, ['wake', 'commit', 'commit']],
-  [true, ['commit', 'wake', 'commit']],
-])(
-  "a new call's run is started once, and a repeat's never, where other wake-ups are under way: %s",
-  async (busy, expected) => {
-    const world = await createWorld();
-    await world.apply(refundTool());
-    const order = [];
-    const { write } = world.ledger;
-    world.ledger.write = (work) => write((db) => work(db).finally(() => order.push('commit')));
-    Object.assign(world.contexts.api, { wake: () => order.push('wake'), isWaking: () => busy });
-    for (let calls = 0; calls < 2; calls++) await world.must('callTool', { name: 'refund', input: REFUND });
-    expect(order).toEqual(expected);
-    await world.close();
-  },
-);
