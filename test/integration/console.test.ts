@@ -277,6 +277,8 @@ test('an auditor watches the fenced agent fail, exports proofs that check offlin
     ['Changes', 'night-agent'],
   ]) {
     await follow(page, screen);
+    // The screen before may have the text too.
+    await page.getByRole('heading', { level: 1, name: screen }).waitFor();
     await sees(page.locator('main'), text);
     expect(await page.locator('main').getByRole('button').count()).toBe(0);
   }
