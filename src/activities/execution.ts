@@ -52,14 +52,14 @@ import type { Busy, Pass } from './throttle.js';
 
 const REPLY_RETRY_WAITS_MS = [100, 500, 2000, 5000, 5000, 10_000, 10_000, 15_000, 15_000];
 
-interface Sender {
+interface ShortCuts {
   /** The log, if it has only just been read. */
   seen?: Log;
   /** Called with the claim's view, just before an acknowledgement is recorded. Not while reads were told to wait. */
   lookAhead?: (claimed: View) => void;
 }
 
-interface Attempt extends Sender {
+interface Attempt extends ShortCuts {
   workflowId: string;
   seen: Log;
   stepId: string;
@@ -83,9 +83,9 @@ export async function execute(
   writers: Connections<Writer>,
   workflowId: string,
   stepId: string,
-  sender: Sender = {},
+  given: ShortCuts = {},
 ): Promise<View> {
-  const seen = sender.seen ?? (await peekAtGate(context, workflowId, stepId));
+  const seen = given.seen ?? (await peekAtGate(context, workflowId, stepId));
   const step = byId(seen.state.steps, stepId);
   const standing = step && standingOf(seen.state, step, seen.nowMs);
   if (!standing?.intent || !awaitedBy(standing, seen.nowMs)) return settleNow(context, workflowId);
@@ -112,7 +112,7 @@ export async function execute(
   const stopped = await refreshCandidate(context, workflowId, seen, standing);
   if (stopped) return stopped;
 
-  const lookAhead = (standing.step.pause?.untilMs ?? 0) > seen.nowMs ? undefined : sender.lookAhead;
+  const lookAhead = (standing.step.pause?.untilMs ?? 0) > seen.nowMs ? undefined : given.lookAhead;
   const attempt = { workflowId, seen, stepId, lookAhead, connection: { ...connection, name: connector } };
   const isDue = awaitedBy(standing, seen.nowMs) === 'gate' && seen.nowMs >= sendAtMs(standing);
   if (!isDue) return (await passGate(context, attempt)).view;
