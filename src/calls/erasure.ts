@@ -10,7 +10,14 @@ import type { Db } from '../ledger/tables.js';
 import { found } from '../model/json.js';
 import { RETENTION } from '../model/retention.js';
 import { isDone, isUndo } from '../policies/kernel/steps.js';
-import { denialBefore, footprintOf, hasFreedValues, isPersonal, predecessorOf } from '../policies/once.js';
+import {
+  denialBefore,
+  footprintOf,
+  hasFreedValues,
+  isPersonal,
+  predecessorOf,
+  refusalsBefore,
+} from '../policies/once.js';
 import { addressIn, erasedName } from '../policies/ownership.js';
 import { damagedValues } from '../policies/retention.js';
 import { count } from '../policies/wording.js';
@@ -56,7 +63,8 @@ export async function dropFreedValues(db: Db, { row, state, nowMs }: Log): Promi
   const latest = (await latestDefinition(db, row.tenant, row.kind))?.definition;
   if (!latest?.once || !isPersonal(latest)) return;
   const footprint = footprintOf(state, nowMs);
-  if (!hasFreedValues(footprint, latest.once, nowMs) || denialBefore(footprint, latest.once, nowMs)) return;
+  if (!hasFreedValues(footprint, latest.once, nowMs)) return;
+  if (denialBefore(footprint, latest.once, nowMs) ?? refusalsBefore(footprint, latest.once, nowMs)) return;
   // Where tools undo each other, a call that wrote is also what frees the other's values.
   const undoing = await definitionsWith(db, row.tenant, 'undoes');
   const isPaired = undoing.some(({ kind, undoes }) => kind === row.kind || undoes?.tool === row.kind);

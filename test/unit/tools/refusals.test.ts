@@ -203,6 +203,19 @@ describe('a refusal that reads with no bound on their lag could not confirm', ()
     expect([(await call()).status, world.provider.count('refunds')]).toEqual(['unknown', 1]);
   });
 
+  test.each([{ eraseAfter: '1d' }, { deleteAfter: '1d', archive: 'proofs' }])(
+    'at most one effect: also where the refused values were personal, and are gone by %j',
+    async (retention) => {
+      const input = { ...refundTool().input, order: { type: 'string', personal: true } };
+      const { call } = await givenUp({}, { input }, { retention });
+      showLate();
+      await world.jump('2d');
+      await applyRetention(world.contexts.api);
+      expect(await world.ledger.sql.selectFrom('sealed_values').selectAll().execute()).toEqual([]);
+      expect([(await call()).status, world.provider.count('refunds')]).toEqual(['unknown', 1]);
+    },
+  );
+
   test('at most one effect: also where the step has been renamed', async () => {
     const { call } = await givenUp();
     await world.apply(refundTool({}, { id: 'pay' }));
