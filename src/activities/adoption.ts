@@ -3,7 +3,7 @@ import { noteTargets, transaction } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
 import { openObligation, type Taken } from '../calls/opening.js';
 import { isListedCall } from '../ledger/calls.js';
-import { loadLog } from '../ledger/log.js';
+import { loadLog, type Log } from '../ledger/log.js';
 import { noteRun } from '../ledger/obligations.js';
 import type { Db } from '../ledger/tables.js';
 import { refuse, succeed, type Outcome, type Refusal } from '../model/codes.js';
@@ -30,18 +30,23 @@ import { lockContenders } from './succession.js';
 const ID_RULE =
   'The workflow id must be ID, or TENANT/ID outside the default tenant. Each is a letter or digit, then up to 99 of those or "._-".';
 
+interface Adopted {
+  log: Log;
+  view: View;
+}
+
 /** Takes up the obligation that has this id, or opens it from `input`, and gives it to its first agent. */
 export async function adopt(
   context: Context,
   workflowId: string,
   input: unknown,
   { runId, follows }: Partial<NewRun> = {},
-): Promise<Outcome<View> | Repeat> {
+): Promise<Outcome<Adopted> | Repeat> {
   const ref = refOf(workflowId);
   if (!ref) return refuse('INVALID', ID_RULE);
   const signer = context.keys.signer();
   const start = parseStartInput(input);
-  const { result } = await transaction(context, async (db, touched): Promise<Outcome<View> | Repeat> => {
+  const { result } = await transaction(context, async (db, touched): Promise<Outcome<Adopted> | Repeat> => {
     const followed = start.ok && follows !== undefined && (await stillRepeats(context, db, ref, follows, start.value));
     if (followed) return repeatOf(refuse('ALREADY_EXISTS', `It repeats "${follows}".`), followed);
     // No agent holds a call, so its run need not read them all.
@@ -73,7 +78,7 @@ export async function adopt(
     if (runId !== undefined && workflowId === workflowIdOf(ref) && !isCall(log.state)) await noteRun(db, ref, runId);
     const view = await conclude(context, db, log);
     // Another input's outcome must not pass for this one's. The sweep gives an open obligation a new run.
-    return conflict ?? succeed(view);
+    return conflict ?? succeed({ log, view });
   });
   return result;
 }

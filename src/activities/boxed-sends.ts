@@ -4,21 +4,22 @@
  * Where the verifier can be asked from here, its first look counts as the end of the send.
  */
 import type { Context } from '../calls/context.js';
+import type { Log } from '../ledger/log.js';
 import { nudgeOne } from '../ledger/obligations.js';
 import type { Writer } from '../model/connector.js';
-import { byId } from '../model/json.js';
 import { MAX_BOXED_AGE_MS, SEND_BOX_MS, SLOTS_WITHOUT_BOX, USUAL_TASK_SLOTS } from '../model/limits.js';
 import type { Ask, Move, View } from '../model/view.js';
 import { onlyDue, onlyLookFollows } from '../policies/planning/run.js';
 import type { Connections } from './connections.js';
 import { execute } from './execution.js';
-import { obligationOf, peekAtGate } from './move.js';
+import { peekAtGate } from './gate.js';
+import { obligationOf } from './move.js';
 import { causeIn } from './setting-aside.js';
 import { recordVerdict } from './verdicts.js';
 
 export interface BoxedSends {
-  /** `null`: it is left to `finish`, as when it goes on or has failed. */
-  begin(workflowId: string, stepId: string): Promise<View | null>;
+  /** `null`: it is left to `finish`, as when it goes on or has failed. `known`: the log, if it has only just been saved. */
+  begin(workflowId: string, stepId: string, known?: Log): Promise<View | null>;
   /** Where this process has not begun it, the gate decides afresh. */
   finish(workflowId: string, stepId: string): Promise<View>;
   /** Resolves once no send is under way that only this process could record the reply to. */
@@ -45,7 +46,7 @@ export function boxedSends(
   const count = (connector: string, change: number): unknown =>
     overdue.set(connector, (overdue.get(connector) ?? 0) + change);
 
-  function begin(workflowId: string, stepId: string): Promise<View | null> {
+  function begin(workflowId: string, stepId: string, known?: Log): Promise<View | null> {
     const key = `${workflowId} ${stepId}`;
     if (sending.has(key)) return Promise.resolve(null);
     const box = new AbortController();
@@ -59,18 +60,23 @@ export function boxedSends(
       if (overdue.get((connector = name))) box.abort();
       return writers.open(name, tenant);
     };
-    let asked: Promise<unknown> | undefined;
-    // The request can travel while the reply is committed. Under load the verifier would only have to wait for that.
-    function lookAhead({ seq, agenda }: View): void {
-      if (send.awaited && openBoxes <= 1 && onlyLookFollows(stepId, agenda, context.now()))
-        asked = ask?.(workflowId, stepId, seq);
+    async function sendAndLook(): Promise<View | null> {
+      const atGate = await peekAtGate(context, workflowId, stepId, known);
+      const step = atGate.standing?.step;
+      // One that has waited may have killed the worker that last began it, and only a regular activity counts such deaths.
+      if (step && atGate.seen.nowMs - step.changedAtMs > MAX_BOXED_AGE_MS) return null;
+      let asked: Promise<unknown> | undefined;
+      // The request can travel while the reply is committed. Under load the verifier would only have to wait for that.
+      function onAcknowledged({ seq, agenda }: View): void {
+        if (step && send.awaited && openBoxes <= 1 && onlyLookFollows(step, agenda, context.now()))
+          asked = ask?.(workflowId, stepId, seq);
+      }
+      const sent = await execute(context, { ...writers, open }, workflowId, stepId, { atGate, onAcknowledged });
+      // A verdict may end the obligation, and no nudge then reaches its run. So the look needs an activity that waits.
+      if (!ask || !send.awaited) return sent;
+      return withFirstLook(context, (...look) => asked ?? ask(...look), workflowId, stepId, sent);
     }
-    const firstLook = ask && ((id: string, step: string) => asked ?? ask(id, step));
-    // A verdict may end the obligation, and no nudge then reaches its run. So the look needs an activity that waits.
-    const view: Sending['view'] = executeIfFresh(context, { ...writers, open }, workflowId, stepId, lookAhead).then(
-      (sent) =>
-        sent && firstLook && send.awaited ? withFirstLook(context, firstLook, workflowId, stepId, sent) : sent,
-    );
+    const view = sendAndLook();
     const send = { view, awaited: true };
     sending.set(key, send);
 
@@ -111,20 +117,6 @@ export function boxedSends(
     },
     drain: () => Promise.all(tails),
   };
-}
-
-/** A step that has waited may have killed the worker that last began it, and only a regular activity counts such deaths. */
-async function executeIfFresh(
-  context: Context,
-  writers: Connections<Writer>,
-  workflowId: string,
-  stepId: string,
-  lookAhead: (claimed: View) => void,
-): Promise<View | null> {
-  const seen = await peekAtGate(context, workflowId, stepId);
-  const step = byId(seen.state.steps, stepId);
-  if (step && seen.nowMs - step.changedAtMs > MAX_BOXED_AGE_MS) return null;
-  return execute(context, writers, workflowId, stepId, { seen, lookAhead });
 }
 
 /** A look that fails here is still on the agenda, and its activity's failures are counted. */

@@ -6,12 +6,9 @@ import { jobsAwaiting } from '../ledger/jobs.js';
 import { loadLog, type Log } from '../ledger/log.js';
 import { nudgeOne } from '../ledger/obligations.js';
 import type { Db } from '../ledger/tables.js';
-import { byId } from '../model/json.js';
 import { refOf, type Ref } from '../model/principal.js';
 import type { View } from '../model/view.js';
 import { TEMPORAL_CALLER } from '../policies/interruption.js';
-import { awaitedBy } from '../policies/kernel/gate.js';
-import { standingOf } from '../policies/kernel/standing.js';
 import { isCall } from '../policies/kernel/steps.js';
 import { settle } from '../policies/settle.js';
 import { outcomeOf } from '../views/calls.js';
@@ -23,7 +20,7 @@ export function obligationOf(workflowId: string): Ref {
   return ref;
 }
 
-function present(log: Log | undefined, workflowId: string): Log {
+export function present(log: Log | undefined, workflowId: string): Log {
   if (!log)
     throw new Error(`The ledger has no obligation "${workflowId}". Check that every role uses the same ledger.`);
   return log;
@@ -32,15 +29,6 @@ function present(log: Log | undefined, workflowId: string): Log {
 /** A look without a lock, for work that must not hold one. What follows from it is decided again under the lock. */
 export async function peek(context: Context, workflowId: string): Promise<Log> {
   return present(await loadLog(context.ledger, obligationOf(workflowId), context), workflowId);
-}
-
-/** A run is woken for an act before that is committed. So where the gate seems to have nothing to do, this waits for the lock. */
-export async function peekAtGate(context: Context, workflowId: string, stepId: string): Promise<Log> {
-  const seen = await peek(context, workflowId);
-  const step = byId(seen.state.steps, stepId);
-  if (!step || awaitedBy(standingOf(seen.state, step, seen.nowMs), seen.nowMs)) return seen;
-  const { ledger, now } = context;
-  return present(await ledger.write((db) => loadLog(db, seen.row, { now, lock: true })), workflowId);
 }
 
 export interface Change<T, L> {

@@ -27,9 +27,9 @@ export function orchestratorActivities(
       const adopted = await adopt(context, id, input, run);
       if (!adopted.ok) return adopted;
       // A tool call's send is mostly due at once, and beginning it here saves a turn of the workflow.
-      const [view, nowMs] = [adopted.value, context.now()];
+      const [{ log, view }, nowMs] = [adopted.value, context.now()];
       const step = nowMs < (run?.sendByMs ?? 0) && fitsBox(view) ? onlyDue('execute', view.agenda, nowMs) : undefined;
-      const sent = step === undefined ? null : await sends.begin(id, step);
+      const sent = step === undefined ? null : await sends.begin(id, step, log);
       return { ok: true, value: { view: sent ?? view, settings: settings() } };
     },
     settle: (id) => settleNow(context, id),

@@ -23,8 +23,8 @@ const SEAT = { seat: '7A' };
 const tool = (kind: string, steps, rest = {}) =>
   world.apply(refundTool({ kind, title: kind, once: ['seat'], input: { seat: 'string' }, steps, ...rest }));
 
-/** Stops the next transaction just before its commit. */
-function holdNext() {
+/** Stops the next transaction just before its commit, which it makes only if `thenCommits`. */
+function holdNext(thenCommits = true) {
   const { ledger } = world;
   const { write } = ledger;
   let [isReached, isReleased] = [false, false];
@@ -35,6 +35,7 @@ function holdNext() {
       const result = await work(db);
       isReached = true;
       await until(() => isReleased);
+      if (!thenCommits) throw new Error('The commit fails.');
       return result;
     });
   };
@@ -52,40 +53,24 @@ test('of several logs that callers wait on, only the one that has moved is found
   expect(await movedOfThree(world)).toEqual([1]);
 });
 
-describe('a run that is woken before its act is committed', () => {
-  async function race(afterWork: () => void) {
-    await world.apply(payment());
-    const agent = await world.addAgent('payer', payment().agent.capabilities);
-    await world.start(ID, 'payment', { amount: 50 });
-    const act = await agent.actInput(ID, 'pay');
-    const sends = boxedSends(world.contexts.orchestrator, world.writers);
-    const { write } = world.ledger;
-    let sending;
-    world.contexts.api.wake = () => void (sending = sends.finish(ID, 'pay'));
-    world.ledger.write = (work) => {
-      world.ledger.write = write;
-      return write(async (db) => {
-        const result = await work(db);
-        await untilEndedOrBlocked(sending);
-        afterWork();
-        return result;
-      });
-    };
-    await Promise.allSettled([agent.call('act', act)]);
-    await sending;
-    return world.provider.count('transfers');
-  }
-
-  test('sends once it is', async () => {
-    expect(await race(() => undefined)).toBe(1);
-  });
-
-  test('sends nothing if it is rolled back', async () => {
-    const fail = () => {
-      throw new Error('The commit fails.');
-    };
-    expect(await race(fail)).toBe(0);
-  });
+test.each([
+  ['sends once it is', true, 1],
+  ['sends nothing if it is rolled back', false, 0],
+])('a run that is woken before its act is committed %s', async (_, commits, sent) => {
+  await world.apply(payment());
+  const agent = await world.addAgent('payer', payment().agent.capabilities);
+  await world.start(ID, 'payment', { amount: 50 });
+  const act = await agent.actInput(ID, 'pay');
+  const sends = boxedSends(world.contexts.orchestrator, world.writers);
+  let sending;
+  world.contexts.api.wake = () => void (sending = sends.finish(ID, 'pay'));
+  const { reached, release } = holdNext(commits);
+  const acting = Promise.allSettled([agent.call('act', act)]);
+  await reached;
+  await untilEndedOrBlocked(sending);
+  release();
+  await Promise.all([acting, sending]);
+  expect(world.provider.count('transfers')).toBe(sent);
 });
 
 describe.each(['input', 'result'])('at most one effect: a new booking keeps a cancellation by %s in place', (by) => {

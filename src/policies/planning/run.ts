@@ -3,6 +3,7 @@
  * Nothing here is needed to carry on: a new run rebuilds it all from the ledger.
  */
 import { MAX_SWEEP_BACKOFF_MS, MIN_BACKOFF_MS } from '../../model/limits.js';
+import type { StepState } from '../../model/state.js';
 import type { Move, MoveName, View } from '../../model/view.js';
 
 export type TimedMove = Move & { atMs: number };
@@ -49,9 +50,14 @@ export function onlyDue(name: MoveName, agenda: readonly Move[], nowMs: number):
   return first?.name === name && others.length === 0 ? first.target : undefined;
 }
 
-/** Whether, by the agenda of a step whose request is out, a look at it will be all that its reply makes due. */
-export function onlyLookFollows(step: string, agenda: readonly Move[], nowMs: number): boolean {
-  const isLook = ({ name, target }: Move): boolean => name === 'verify' && target === step;
+/** Whether, by the agenda of a step whose request is out, its reply will make a look at it due, and nothing else. */
+export function onlyLookFollows(
+  { id, pause }: Pick<StepState, 'id' | 'pause'>,
+  agenda: readonly Move[],
+  nowMs: number,
+): boolean {
+  if (pause && pause.untilMs > nowMs) return false;
+  const isLook = ({ name, target }: Move): boolean => name === 'verify' && target === id;
   return agenda.some(isLook) && agenda.every((move) => isLook(move) || (move.atMs ?? 0) > nowMs);
 }
 

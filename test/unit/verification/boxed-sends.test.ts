@@ -164,6 +164,20 @@ describe('as a run adopts a tool call', () => {
     expect(await adoptCall(0)).toEqual({ due: ['execute'], sent: 0 });
   });
 
+  test.each([
+    ['is left alone while the call is on its way', {}, false],
+    ['is rewritten where the call needs approval', { approval: { group: 'finance' } }, true],
+  ])('its row in the lists %s', async (_, step, changes) => {
+    const world = await createWorld();
+    await world.apply(refundTool({}, step));
+    const { id } = await world.must('callTool', { name: 'refund', input: REFUND });
+    const listed = async () => JSON.stringify(await world.ledger.sql.selectFrom('listings').selectAll().execute());
+    const before = await listed();
+    await adopt(world.contexts.orchestrator, id, null);
+    expect([(await world.events(id, 'adopted')).length, (await listed()) !== before]).toEqual([1, changes]);
+    await world.close();
+  });
+
   test('nothing is sent that needs approval', async () => {
     expect((await adoptCall(1, { approval: { group: 'finance' } })).sent).toBe(0);
   });
@@ -193,7 +207,13 @@ test.each([
   ],
   [[{ name: 'verify', target: 'other', atMs: 20 }], false],
 ])('a look is asked for ahead only where nothing else is due: %j', (agenda, follows) => {
-  expect(onlyLookFollows('pay', agenda, 10)).toBe(follows);
+  expect(onlyLookFollows({ id: 'pay' }, agenda, 10)).toBe(follows);
+});
+
+test('no look is asked for ahead while the provider has told reads to wait', () => {
+  const step = { id: 'pay', pause: { untilMs: 10, busy: false } };
+  const agenda = [{ name: 'verify', target: 'pay', atMs: 20 }];
+  expect([9, 10].map((nowMs) => onlyLookFollows(step, agenda, nowMs))).toEqual([false, true]);
 });
 
 describe('where the verifier can be asked', () => {
