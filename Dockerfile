@@ -23,6 +23,6 @@ ENV NODE_ENV=production
 USER 1000:1000
 WORKDIR /srv/surety
 EXPOSE 7420 9460
-# tini reaps what check commands and git leave behind.
-ENTRYPOINT ["tini", "--", "surety"]
+# tini reaps what check commands and git leave behind. The flag keeps Node's optimised code through quiet moments.
+ENTRYPOINT ["tini", "--", "node", "--no-memory-reducer", "/usr/local/bin/surety"]
 CMD ["--help"]

@@ -9,6 +9,7 @@ import Database from 'better-sqlite3';
 import { freePort } from '../../dist/tooling/dev/ports.js';
 import { findTemporalCli } from '../../dist/tooling/dev/temporal-cli.js';
 import { launchTemporal } from '../../dist/tooling/dev/temporal-server.js';
+import { STAY_WARM } from '../../dist/workers/roles.js';
 import { startPostgres } from '../../test/support/postgres.js';
 
 /** So that a benchmark that crashes leaves no script behind. */
@@ -26,7 +27,7 @@ export async function withRig(work) {
 
   /** Resolves with the child's first message. */
   async function forkScript(script, args) {
-    const child = fork(join(import.meta.dirname, script), args, { execArgv: ['--import', TETHER] });
+    const child = fork(join(import.meta.dirname, script), args, { execArgv: [STAY_WARM, '--import', TETHER] });
     defer(() => child.kill('SIGKILL'));
     const died = once(child, 'exit').then(() => Promise.reject(new Error(`${script} stopped.`)));
     const [message] = await Promise.race([once(child, 'message'), died]);

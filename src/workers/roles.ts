@@ -17,6 +17,12 @@ export async function startRole(role: Role, config: Config): Promise<RunningRole
   }
 }
 
+/**
+ * For the command line of a role, since Node reads it only at its start. After a quiet moment, V8 would otherwise throw
+ * away much of the code that it has optimised, and most calls come after one.
+ */
+export const STAY_WARM = '--no-memory-reducer';
+
 /** Only for a process of Surety's own, and never for a team's worker. */
 export function sizeHeap(): void {
   // V8 would let a busy heap grow to four times what is live, and after a quiet minute collect at every few megabytes.

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { localUrl } from '../../api/listening.js';
 import { type Config, type Role, ROLES } from '../../model/config.js';
 import { isObject, jsonIn } from '../../model/json.js';
+import { STAY_WARM } from '../../workers/roles.js';
 import { type Child, launch } from './child.js';
 import { roleEnvironment } from './environment.js';
 
@@ -29,7 +30,7 @@ export function launchRole(role: Role, { bin, config, env, apiPort, report }: Ro
   return launch({
     name: role,
     command: process.execPath,
-    args: [bin, 'serve', role, '--url', url, ...(role === 'api' ? ['--port', String(apiPort)] : [])],
+    args: [STAY_WARM, bin, 'serve', role, '--url', url, ...(role === 'api' ? ['--port', String(apiPort)] : [])],
     cwd: config.dir,
     env: roleEnvironment(role, config, env),
     logFile: join(config.stateDir, 'logs', `${role}.log`),
