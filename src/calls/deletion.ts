@@ -82,7 +82,7 @@ function deleteArchived(context: Context, { events }: Proof, file: string, until
     const { state, nowMs } = log;
     const isDue = (state.endedAtMs ?? Infinity) <= untilMs && !hasNoticesToDeliver(state);
     if (!isDue || state.hash !== events.at(-1)?.hash || (await jobsOf(db, ref)).length > 0) return false;
-    await dropFreedValues(db, log);
+    await dropFreedValues(context, db, log);
     await hideRecords(context, db, log);
     const latest = await latestDefinition(db, tenant, state.definition.kind);
     if (!countsInBudgets(state, latest?.definition.budgets ?? [], nowMs)) await giveBack(db, ref);

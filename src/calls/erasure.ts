@@ -9,20 +9,14 @@ import { dropTakenValues, eraseSealed } from '../ledger/retention.js';
 import type { Db } from '../ledger/tables.js';
 import { found } from '../model/json.js';
 import { RETENTION } from '../model/retention.js';
-import { isDone, isUndo } from '../policies/kernel/steps.js';
-import {
-  denialBefore,
-  footprintOf,
-  hasFreedValues,
-  isPersonal,
-  predecessorOf,
-  refusalsBefore,
-} from '../policies/once.js';
+import { isUndo, latestSent } from '../policies/kernel/steps.js';
+import { denialBefore, hasFreedValues, isPersonal, predecessorOf, refusalsBefore } from '../policies/once.js';
 import { addressIn, erasedName } from '../policies/ownership.js';
 import { damagedValues } from '../policies/retention.js';
 import { count } from '../policies/wording.js';
 import type { Context } from './context.js';
 import { digestFormers } from './digests.js';
+import { findUndo, footprint, lastWriter } from './takers.js';
 
 /** The open job that made a call, and that needs its values if it has to undo it. */
 export async function openJobOf(db: Db, { row }: Log): Promise<string | undefined> {
@@ -36,7 +30,7 @@ export async function erase(context: Context, db: Db, log: Log, by: string, why 
   if (vault.erasure) return eraseSealed(db, row, vault.erasure);
   const damaged = damagedValues(log);
   const values = await eraseSealed(db, row, { atMs: nowMs, by, ...(damaged.length > 0 && { damaged }) });
-  await dropFreedValues(db, log);
+  await dropFreedValues(context, db, log);
   // The schedule would drown that log, so what it erases is on record only with each obligation.
   if (by === RETENTION && damaged.length === 0) return values;
   const fault = damaged.length > 0 ? ` ${count(damaged.length, 'value')} had been changed or removed before that.` : '';
@@ -56,23 +50,26 @@ export async function hideRecords(context: Context, db: Db, { row, state }: Log)
   }
 }
 
-/** A digest of personal values is kept only while it stands in the way of a repeat. */
-export async function dropFreedValues(db: Db, { row, state, nowMs }: Log): Promise<void> {
+/** A digest of personal values is kept only while it stands in the way of a repeat, or of a second undo. */
+export async function dropFreedValues(context: Context, db: Db, log: Log): Promise<void> {
+  const { row, state, nowMs } = log;
   if (!isPersonal(state.definition)) return;
   // A later version may keep values for longer. One that is not personal derives its calls' ids from the last taker.
   const latest = (await latestDefinition(db, row.tenant, row.kind))?.definition;
   if (!latest?.once || !isPersonal(latest)) return;
-  const footprint = footprintOf(state, nowMs);
-  if (!hasFreedValues(footprint, latest.once, nowMs)) return;
-  if (denialBefore(footprint, latest.once, nowMs) ?? refusalsBefore(footprint, latest.once, nowMs)) return;
+  const call = footprint(log);
+  const writer = await lastWriter(context, db, row.tenant, log);
+  if (writer && !hasFreedValues(footprint(writer), latest.once, nowMs)) return;
+  if (denialBefore(call, latest.once, nowMs) ?? refusalsBefore(call, latest.once, nowMs)) return;
+  // A tool that would undo it again may be registered only later.
+  if (state.steps.filter(isUndo).some(latestSent) || (await findUndo(context, db, row.tenant, call))) return;
   // Where tools undo each other, a call that wrote is also what frees the other's values.
   const undoing = await definitionsWith(db, row.tenant, 'undoes');
   const isPaired = undoing.some(({ kind, undoes }) => kind === row.kind || undoes?.tool === row.kind);
-  const wrote = !footprint.leftNothing || state.steps.filter(isUndo).some(isDone);
-  if (isPaired && (wrote || (await takerOf(db, row.tenant, predecessorOf(row.id))))) return;
+  if (isPaired && (!call.leftNothing || (await takerOf(db, row.tenant, predecessorOf(row.id))))) return;
   // An open job knows its own calls by rows of the same table.
   if ((await jobsOf(db, row)).some(({ status }) => status === 'OPEN')) return;
-  await dropTakenValues(db, row, !footprint.leftNothing);
+  await dropTakenValues(db, row, !call.leftNothing);
   // This row is its predecessor's, and would show that the two had the same values.
   await dropDigests(db, row.tenant, [predecessorOf(row.id)]);
 }

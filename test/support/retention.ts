@@ -413,6 +413,45 @@ export function testRetention(newLedger: () => Promise<string | undefined>) {
     expect(world.provider.count('mails')).toBe(2);
   });
 
+  test('at most one effect: erasing a call that wrote nothing does not hide an earlier one that wrote', async () => {
+    await begin();
+    const keepFor = (within: string) => world.apply({ ...MAIL, once: { by: ['to'], within } });
+    await keepFor('1d');
+    const first = await call('mail', { to: ANN });
+    await world.jump('2d');
+    world.provider.script('mails', 'reject');
+    const { id, status } = await call('mail', { to: ANN });
+    await keepFor('365d');
+    await world.must('erase', { id });
+    expect([status, await call('mail', { to: ANN })]).toMatchObject(['rejected', { id: first.id, repeated: true }]);
+    expect(world.provider.count('mails')).toBe(1);
+  });
+
+  test("at most one effect: an erasure does not hide a job's undo from a tool that is registered later", async () => {
+    await begin();
+    const input = { ...refundTool().input, order: PERSONAL };
+    const once = ['order', 'sku'];
+    await world.apply(refundTool({ input, once: { by: once, within: '1d' } }, { compensation: COMPENSATION }));
+    await world.apply(jobOf([{ id: 'settle', tools: ['refund'] }]));
+    const agent = await world.addAgent('holder', ['settle']);
+    await world.start('job', 'complaint', { order: 'A-1' });
+    await agent.must('callStepTool', {
+      ...(await agent.authority('job')),
+      step: 'settle',
+      tool: 'refund',
+      input: REFUND,
+    });
+    await world.run();
+    await world.must('cancel', { id: 'job' });
+    await world.advance('1h');
+    expect(await after('31d')).toMatchObject({ erased: 3 });
+    const steps = [addingStep('reversal', 'reversals', once)];
+    await world.apply(refundTool({ kind: 'reverse', input, once, undoes: 'refund', steps }));
+    const reversed = await world.call('callTool', { name: 'reverse', input: REFUND });
+    await world.advance('1m');
+    expect([reversed, world.provider.count('reversals')]).toMatchObject([{ code: 'WRONG_STATE' }, 1]);
+  });
+
   test('the digest of personal values that nothing holds any more goes with them', async () => {
     await begin();
     await world.apply(MAIL);

@@ -11,7 +11,14 @@ const { effect, contract } = addingStep('release', 'releases', ['seat']);
 const FINANCE = { approval: { group: 'finance' } };
 
 /** A booking stays open for its recheck, or with `pays`, for the approval of a second step. */
-async function setUp({ pays = false, byResult = false, cancelStep = {}, personal = false, retention = {} } = {}) {
+async function setUp({
+  pays = false,
+  byResult = false,
+  cancelStep = {},
+  personal = false,
+  retention = {},
+  late = false,
+} = {}) {
   world = await createWorld({ config: { connectors: { bank: memoryConnector() }, retention } });
   await world.addPrincipal('fin', 'approver', { groups: ['finance'] });
   const tool = (kind, steps, rest = {}) =>
@@ -22,10 +29,13 @@ async function setUp({ pays = false, byResult = false, cancelStep = {}, personal
   const paying = addingStep('pay', 'payments', ['seat'], { needs: ['booking'], ...FINANCE });
   await tool('book', pays ? [booking, paying] : [booking]);
   const undoes = byResult ? { tool: 'book', match: { seat: 'result.booking' } } : 'book';
-  await tool('cancel', [addingStep('cancellation', 'cancellations', ['seat'], cancelStep)], { undoes });
+  const register = () =>
+    tool('cancel', [addingStep('cancellation', 'cancellations', ['seat'], cancelStep)], { undoes });
+  if (!late) await register();
   const { id } = await book();
   const input = byResult ? { seat: world.provider.rows('bookings')[0].id } : SEAT;
   async function undo() {
+    if (late) await register();
     await world.advance('1s');
     const outcome = await world.call('callTool', { name: 'cancel', input });
     await world.advance('1s');
@@ -80,14 +90,17 @@ test('at most one effect: a call whose later step is stopped by its deadline is 
   expect(counts()).toEqual([0, 1]);
 });
 
-test('at most one effect: an erasure does not hide a compensation', async () => {
-  const { id, undo } = await setUp({ personal: true, retention: { eraseAfter: '2d' } });
-  await giveUp(id);
-  await world.jump('3d');
-  await applyRetention(world.contexts.api);
-  await undo();
-  expect(counts()).toEqual([1, 0]);
-});
+test.each([{}, { late: true }, { late: true, byResult: true }])(
+  'at most one effect: an erasure does not hide a compensation from a tool with %j',
+  async (options) => {
+    const { id, undo } = await setUp({ ...options, personal: true, retention: { eraseAfter: '2d' } });
+    await giveUp(id);
+    await world.jump('3d');
+    await applyRetention(world.contexts.api);
+    await undo();
+    expect(counts()).toEqual([1, 0]);
+  },
+);
 
 test('a compensation waits for an undoing call, and is sent once that has written nothing', async () => {
   const { id, undo } = await setUp({ cancelStep: FINANCE });
