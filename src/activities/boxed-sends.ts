@@ -7,6 +7,7 @@ import type { Context } from '../calls/context.js';
 import type { Log } from '../ledger/log.js';
 import { nudgeOne } from '../ledger/obligations.js';
 import type { Writer } from '../model/connector.js';
+import { byId } from '../model/json.js';
 import { MAX_BOXED_AGE_MS, SEND_BOX_MS, SLOTS_WITHOUT_BOX, USUAL_TASK_SLOTS } from '../model/limits.js';
 import type { Ask, Move, View } from '../model/view.js';
 import { onlyDue, onlyLookFollows } from '../policies/planning/run.js';
@@ -62,7 +63,7 @@ export function boxedSends(
     };
     async function sendAndLook(): Promise<View | null> {
       const atGate = await peekAtGate(context, workflowId, stepId, known);
-      const step = atGate.standing?.step;
+      const step = byId(atGate.seen.state.steps, stepId);
       // One that has waited may have killed the worker that last began it, and only a regular activity counts such deaths.
       if (step && atGate.seen.nowMs - step.changedAtMs > MAX_BOXED_AGE_MS) return null;
       let asked: Promise<unknown> | undefined;
