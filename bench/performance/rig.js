@@ -9,13 +9,15 @@ import Database from 'better-sqlite3';
 import { freePort } from '../../dist/tooling/dev/ports.js';
 import { findTemporalCli } from '../../dist/tooling/dev/temporal-cli.js';
 import { launchTemporal } from '../../dist/tooling/dev/temporal-server.js';
-import { STAY_WARM } from '../../dist/workers/roles.js';
+import { sizeHeap, STAY_WARM } from '../../dist/workers/roles.js';
 import { startPostgres } from '../../test/support/postgres.js';
 
 /** So that a benchmark that crashes leaves no script behind. */
 const TETHER = 'data:text/javascript,process.on("disconnect", () => process.exit())';
 
 export async function withRig(work) {
+  // The baseline's Temporal client runs in this process, as Surety's does in the api.
+  sizeHeap();
   const dir = mkdtempSync(join(tmpdir(), 'surety-bench-'));
   const deferred = [() => rmSync(dir, { recursive: true, force: true })];
   const defer = (cleanUp) => deferred.push(cleanUp);
