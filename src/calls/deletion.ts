@@ -89,6 +89,7 @@ function deleteArchived(context: Context, { events }: Proof, file: string, until
     for (const event of events)
       if (event.type === 'called')
         await dropDigests(db, tenant, [membershipOf(obligation, event.data.step, event.data.call)]);
+    const remains = remainsOf(log, file, nowMs);
     const effects = firstClaims(events).map(({ key, step, connector, atMs }) => ({
       key,
       tenant,
@@ -96,8 +97,9 @@ function deleteArchived(context: Context, { events }: Proof, file: string, until
       step,
       connector,
       sent_ms: atMs,
+      ended_ms: remains.endedAtMs,
     }));
-    await deleteObligation(db, remainsOf(log, file, nowMs), effects);
+    await deleteObligation(db, remains, effects);
     return true;
   });
 }

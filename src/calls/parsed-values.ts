@@ -7,6 +7,7 @@ import type { Log } from '../ledger/log.js';
 import type { Db } from '../ledger/tables.js';
 import type { Reply } from '../model/connector.js';
 import { found, type JsonObject } from '../model/json.js';
+import type { Deleted } from '../model/retention.js';
 import { hasFreedValues, parsedDigests, refusalsBefore } from '../policies/once.js';
 import type { Context } from './context.js';
 import { digestForms } from './digests.js';
@@ -34,19 +35,31 @@ async function takeParsedValues(
 ): Promise<string | undefined> {
   const { kind, once } = state.definition;
   if (!once) return undefined;
-  const { values, spelling } = parsedDigests(state, kind, once, found(vault.openAll(state.input), 'input'), parsed);
+  const { values, spelling, displaced } = parsedDigests(
+    state,
+    kind,
+    once,
+    found(vault.openAll(state.input), 'input'),
+    parsed,
+  );
   await lockValues(db, values);
   // A transform can put a personal field into any other, so these digests always have the form for personal values.
   const formsOf = await digestForms(context, db);
-  const last = await loadTaker(context, db, row.tenant, formsOf(values));
-  const alike = last && (await loadTaker(context, db, row.tenant, formsOf(spelling)));
+  const takerOf = (digest: string): Promise<Log | Deleted | undefined> =>
+    loadTaker(context, db, row.tenant, formsOf(digest));
+  const [last, alike] = [await takerOf(values), await takerOf(spelling)];
   // Between calls of one spelling, the opening has decided.
-  if (last && !(alike && footprint(alike).id === footprint(last).id)) {
-    const writer = await lastWriter(context, db, row.tenant, last);
-    if (writer && !hasFreedValues(footprint(writer), once, context.now())) return footprint(writer).id;
-    // Only a call of the same spelling looks for the record of a refused one.
-    if (refusalsBefore(footprint(last), once, context.now())) return footprint(last).id;
+  const isOther = (call: Log | Deleted): boolean => !alike || footprint(alike).id !== footprint(call).id;
+  const ofLast = await lastWriter(context, db, row.tenant, last);
+  // A call that wrote nothing must not hide one of another spelling, whose values a later version may keep for longer.
+  const writer = ofLast ?? (await lastWriter(context, db, row.tenant, await takerOf(displaced)));
+  if (writer && isOther(ofLast && last ? last : writer)) {
+    const written = footprint(writer);
+    if (!hasFreedValues(written, once, context.now())) return written.id;
+    await take(db, { tenant: row.tenant, id: written.id }, formsOf(displaced));
   }
+  // Only a call of the same spelling looks for the record of a refused one.
+  if (last && isOther(last) && refusalsBefore(footprint(last), once, context.now())) return footprint(last).id;
   for (const digest of [values, spelling]) await take(db, row, formsOf(digest));
   return undefined;
 }

@@ -7,7 +7,7 @@ import { refuse, type Refusal } from '../model/codes.js';
 import type { Definition } from '../model/definition.js';
 import type { JsonObject } from '../model/json.js';
 import { hasFreedValues, relianceOn, reversingValues, valuesDigest, type Scope } from '../policies/once.js';
-import { namesOfCall, namingIn, ownUndo, redoes } from '../policies/undoing.js';
+import { namesOfCall, namingsIn, ownUndo, redoes } from '../policies/undoing.js';
 import type { Context } from './context.js';
 import { digestForms } from './digests.js';
 import { findUndo, footprint, loadTaker, reversersBy, take } from './takers.js';
@@ -48,24 +48,25 @@ export async function secondUndoRefusal(
   const { undoes, once } = mine;
   if (!undoes || !once) return undefined;
   const { tenant } = scope;
-  const { name, partial, fits } = namingIn(scope, undoes, once, input);
+  const target = (await latestDefinition(db, tenant, undoes.tool))?.definition;
+  const namings = namingsIn(scope, undoes, once, input, target?.once ? target.once.by : []);
   // A job that began its undo before this tool was registered holds only the partial names. Unrelated calls can have
   // the same ones, so those are shared. The order is that of `lockNames`.
-  for (const each of [name, ...partial].sort()) await lockValues(db, each, each === name ? 'update' : 'share');
+  for (const { name, fits } of namings.toSorted((left, right) => (left.name < right.name ? -1 : 1)))
+    await lockValues(db, name, fits ? 'share' : 'update');
   // Read again under this lock: its last holder may have been the first with a secret.
   const formsOf = await digestForms(context, db);
-  for (const each of [name, ...partial]) {
-    const call = await loadTaker(context, db, tenant, formsOf(each));
-    if (!call || (each !== name && !fits(call))) continue;
+  for (const { name, fits } of namings) {
+    const call = await loadTaker(context, db, tenant, formsOf(name));
+    if (!call || fits?.(call) === false) continue;
     const undone = footprint(call);
     const undo = (await findUndo(context, db, tenant, undone)) ?? ownUndo(undone);
     if (!undo) continue;
     const by = undo.id === undone.id ? 'its own compensation' : `its job, in "${undo.id}"`;
     const nothing = `so "${mine.kind}" was not sent`;
     if (undo.status === 'OPEN') return refuse('NOT_READY', `"${undone.id}" is being undone by ${by}, ${nothing}.`);
-    const target = await latestDefinition(db, tenant, undoes.tool);
     const anew = target
-      ? await reversersBy(context, db, scope, formsOf, [mine, target.definition], undo, () => undefined, input)
+      ? await reversersBy(context, db, scope, formsOf, [mine, target], undo, () => undefined, input)
       : [];
     if (hasFreedValues(undo, once, context.now()) || anew.some((it) => redoes(it, undo))) continue;
     const was = undo.doneAtMs === undefined ? 'may have been' : 'has been';

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { addCall } from '../ledger/calls.js';
 import type { Registered } from '../ledger/definitions.js';
+import { findDeleted } from '../ledger/deleted.js';
 import { lockValues } from '../ledger/locks.js';
 import { loadLog, Log } from '../ledger/log.js';
 import type { Db } from '../ledger/tables.js';
@@ -88,10 +89,11 @@ export async function openCall(
   const differing = taker ? differingFields(taker, request.input) : [];
   if (taker && differing.length > 0) return succeed({ log: taker, repeated: true, differing });
 
-  const start = { tenant, id: idOf(definition, taking.value), by, job, parent: request.parent, input: checked.value };
-  const opened = taker ? succeed(taker) : await createObligation(context, db, start, tool, taking.value);
+  const opened = taker
+    ? succeed(taker)
+    : await createCall(context, db, { ...request, input: checked.value }, taking.value);
   if (!opened.ok) return opened;
-  const log = found(opened.value, 'new call');
+  const log = opened.value;
   if (!taker) await commit(context, db, log, by === SYSTEM ? 'sweep' : 'signal');
   else if (job !== undefined) {
     await addCall(db, {
@@ -106,6 +108,18 @@ export async function openCall(
   }
   for (const forms of [requestForms, aliasForms]) await take(db, log.row, forms);
   return succeed({ log, repeated: taker !== undefined, differing });
+}
+
+/** An erasure may have dropped the link to earlier calls with these values, whose ids and keys must not be used again. */
+async function createCall(context: Context, db: Db, request: CallRequest, taking: Taking): Promise<Outcome<Log>> {
+  const { tenant, by, tool, job, parent, input } = request;
+  const id = idOf(tool.definition, taking);
+  if (!(await findDeleted(db, { tenant, id }))) {
+    const created = await createObligation(context, db, { tenant, id, by, job, parent, input }, tool, taking);
+    if (!created.ok) return created;
+    if (created.value) return succeed(created.value);
+  }
+  return createCall(context, db, request, { ...taking, previous: id });
 }
 
 /** The forms of a request's id and of its alias. Adapters derive those from the input, so they count as personal. */

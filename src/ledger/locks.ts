@@ -1,5 +1,6 @@
 /**
  * The order of locks on PostgreSQL: the controls, a tenant's principals, values to take, obligations by tenant and id, budgets, turns, feed heads.
+ * An erasure shares the rows of ended calls after it has locked a later one's, and nothing locks those the other way round.
  * A job's undo takes values after the job's row, so it can rarely deadlock with an opening. `transact` then tries again.
  *
  * Those in this file are advisory locks, which queue. A shared row lock lets each new sharer pass a waiting writer, so

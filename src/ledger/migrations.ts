@@ -225,6 +225,18 @@ async function runs(db: Sql): Promise<void> {
   await sql`alter table obligations add column run_id text`.execute(db);
 }
 
+async function deletedEndings(db: Sql): Promise<void> {
+  await sql`alter table deleted_effects add column ended_ms bigint not null default 0`.execute(db);
+  const effects = db
+    .selectFrom('deleted_effects as e')
+    .innerJoin('deleted as d', (on) => on.onRef('d.tenant', '=', 'e.tenant').onRef('d.id', '=', 'e.obligation'));
+  for (const { key, remains } of await effects.select(['e.key', 'd.remains']).execute()) {
+    const { endedAtMs } = JSON.parse(remains) as { endedAtMs: number };
+    await db.updateTable('deleted_effects').set({ ended_ms: endedAtMs }).where('key', '=', key).execute();
+  }
+  await sql`create index deleted_effects_ended on deleted_effects (connector, ended_ms)`.execute(db);
+}
+
 const MIGRATIONS = [
   first,
   turns,
@@ -239,6 +251,7 @@ const MIGRATIONS = [
   reconciliations,
   restores,
   runs,
+  deletedEndings,
 ];
 
 export const LEDGER_VERSION = MIGRATIONS.length;

@@ -21,6 +21,7 @@ export async function sendersSince(
   return [...(await open.execute()), ...(await some.where('ended_at_ms', '>=', sinceMs).execute())];
 }
 
+/** By their endings, as for those that are still there: a request can land, or be sent again, long after its first claim. */
 export async function deletedKeysSince(
   db: Db,
   connectors: string[],
@@ -28,11 +29,11 @@ export async function deletedKeysSince(
   limit: number,
 ): Promise<string[]> {
   const query = db.sql.selectFrom('deleted_effects').select('key').where('connector', 'in', connectors);
-  return (await query.where('sent_ms', '>=', sinceMs).limit(limit).execute()).map(({ key }) => key);
+  return (await query.where('ended_ms', '>=', sinceMs).limit(limit).execute()).map(({ key }) => key);
 }
 
-/** Those of these keys that a deleted obligation has sent since then. */
+/** Those of these keys that were sent by a deleted obligation which ended since then. */
 export async function deletedAmong(db: Db, keys: string[], sinceMs: number): Promise<string[]> {
   const query = db.sql.selectFrom('deleted_effects').select('key').where('key', 'in', keys);
-  return (await query.where('sent_ms', '>=', sinceMs).execute()).map(({ key }) => key);
+  return (await query.where('ended_ms', '>=', sinceMs).execute()).map(({ key }) => key);
 }

@@ -95,7 +95,7 @@ export interface Tables {
   };
   /** What is left of an obligation that retention has deleted. Its id stays taken. */
   deleted: { tenant: string; id: string; remains: string };
-  /** Each effect key that a deleted obligation claimed a send under, with the time of the first. */
+  /** Each effect key that a deleted obligation claimed a send under, with the times of the first and of its ending. */
   deleted_effects: {
     key: string;
     tenant: string;
@@ -103,6 +103,7 @@ export interface Tables {
     step: string;
     connector: string;
     sent_ms: number;
+    ended_ms: number;
   };
   /** Which logs name which files of the store. `tenant` is empty once that log has been deleted. */
   blob_uses: { tenant: string; obligation: string; digest: string; snapshot: number };

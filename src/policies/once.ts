@@ -54,16 +54,23 @@ export function valuesDigest({ ledger, tenant, job }: Scope, kind: string, once:
   return digest({ ledger, tenant, kind, job: once.per && job, values: named });
 }
 
-/** The ledger remembers by these which call last sent what a schema made of its values, and which last spelt them so. */
+/**
+ * The ledger remembers by these which call last sent what a schema made of its values, which last spelt them so, and
+ * which had written with them when another spelling last took them over.
+ */
 export function parsedDigests(
   scope: Scope,
   kind: string,
   once: Once,
   given: JsonObject,
   parsed: JsonObject,
-): Record<'values' | 'spelling', string> {
+): Record<'values' | 'spelling' | 'displaced', string> {
   const values = digest({ parsed: valuesDigest(scope, kind, once, parsed) });
-  return { values, spelling: digest({ values, given: valuesDigest(scope, kind, once, given) }) };
+  return {
+    values,
+    spelling: digest({ values, given: valuesDigest(scope, kind, once, given) }),
+    displaced: digest({ displaced: values }),
+  };
 }
 
 /** The id of a call with these values, after the `previous` one that had them. */

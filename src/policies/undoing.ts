@@ -11,7 +11,7 @@ import { digest } from './kernel/digest.js';
 import { bind, factAt, stepFacts } from './kernel/facts.js';
 import { mapValues, referencesIn } from './kernel/references.js';
 import { ownSteps, restsOnFence, specOf } from './kernel/steps.js';
-import { canUndo, UNDO_ID, valuesDigest, valuesOf, type Earlier, type Known, type Scope } from './once.js';
+import { canUndo, erasedIn, UNDO_ID, valuesDigest, valuesOf, type Earlier, type Known, type Scope } from './once.js';
 import { capturedBy } from './tools.js';
 import type { Vault } from './vault.js';
 
@@ -37,9 +37,13 @@ export function namesOfCall(call: Earlier, tools: Definition[]): string[] {
   const { state } = call;
   const { kind, once } = state.definition;
   if (!once) return [];
+  const inputs = once.by.map((name) => `input.${name}`);
+  const results = Object.entries(capturedBy(state)).flatMap(([name, value]) =>
+    isSealed(value) && value.sensitivity === 'secret' ? [] : `result.${name}`,
+  );
   const ways = [
-    once.by.map((name) => `input.${name}`),
-    ...Object.entries(capturedBy(state)).flatMap(([name, value]) => (isSealed(value) ? [] : [[`result.${name}`]])),
+    inputs,
+    ...partsOf(results, [inputs, ...oneByOne(inputs)]),
     ...tools.flatMap((tool) =>
       tool.undoes && canUndo(tool, state.definition) ? [Object.values(tool.undoes.match)] : [],
     ),
@@ -47,29 +51,51 @@ export function namesOfCall(call: Earlier, tools: Definition[]): string[] {
   return [...new Set(ways.map((sources) => nameOf(state, kind, once, sources, valuesOf(call, {}))))].sort();
 }
 
-/** How the input of an undoing tool names the call that it would reverse. */
-interface Naming {
-  name: string;
-  /** By one value of the result alone. Other calls may have that too, so ask `fits` of what these find. */
-  partial: string[];
-  fits: (call: Earlier | Deleted) => boolean;
+const oneByOne = (sources: string[]): string[][] => sources.map((source) => [source]);
+
+/** Each value of a result, alone and beside each group of `once` values, since a number may count only within one order. */
+function partsOf(results: string[], groups: string[][]): string[][] {
+  return results.flatMap((result) => [[result], ...groups.map((group) => [result, ...group])]);
 }
 
-export function namingIn(scope: Scope, { tool, match }: Undoes, once: Once, input: JsonObject): Naming {
+/** One way in which the input of an undoing tool names the call that it would reverse. */
+interface Naming {
+  name: string;
+  /** Set where the name is made from only some of the values. Other calls may have those too, so ask this of what it finds. */
+  fits?: (call: Earlier | Deleted) => boolean;
+}
+
+/** The whole name comes first. `theirOnce` are the `once` fields of the tool that is undone. */
+export function namingsIn(
+  scope: Scope,
+  { tool, match }: Undoes,
+  once: Once,
+  input: JsonObject,
+  theirOnce: string[],
+): Naming[] {
   const sources = Object.values(match);
   const given = Object.fromEntries(Object.entries(match).map(([field, source]) => [source, own(input, field) ?? null]));
-  const named = (some: string[]): string => nameOf(scope, tool, once, some, (part, it) => own(given, `${part}.${it}`));
+  const asGiven: Known = (part, it) => own(given, `${part}.${it}`);
+  const named = (some: string[], known = asGiven): string => nameOf(scope, tool, once, some, known);
   const theirs = Object.fromEntries(
     Object.entries(given).flatMap(([source, value]) =>
       source.startsWith('input.') ? [[source.slice('input.'.length), value]] : [],
     ),
   );
   const name = named(sources);
-  return {
-    name,
-    partial: sources.filter((it) => sources.length > 1 && it.startsWith('result.')).map((it) => named([it])),
-    fits: (call) => nameOf(scope, tool, once, sources, valuesOf(call, theirs)) === name,
-  };
+  const inputs = theirOnce.map((it) => `input.${it}`).filter((it) => sources.includes(it));
+  const results = sources.filter((it) => it.startsWith('result.'));
+  function fits(call: Earlier | Deleted, some: string[]): boolean {
+    const [known, erased] = [valuesOf(call, theirs), erasedIn(call)];
+    // An erased value may have been the same. But a `once` value has a name of its own, which will tell.
+    const isTold = (source: string): boolean => some.length === 1 && inputs.includes(source);
+    const passes: Known = (part, it) =>
+      (erased[part].includes(it) && !isTold(`${part}.${it}`) ? asGiven : known)(part, it);
+    return named(sources, passes) === name;
+  }
+  const groups = inputs.length === theirOnce.length ? [inputs] : oneByOne(inputs);
+  const parts = partsOf(results, groups).filter(({ length }) => length < sources.length);
+  return [{ name }, ...parts.map((some): Naming => ({ name: named(some), fits: (call) => fits(call, some) }))];
 }
 
 /** A call's own compensation, in the form of a job's undo. A call that is done has none that may have written. */

@@ -1,7 +1,7 @@
 /** What retention promises, as tests that run on either database. */
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, expect, test } from '@jest/globals';
+import { afterEach, describe, expect, test } from '@jest/globals';
 import { sql } from 'kysely';
 import { applyRetention } from '../../src/calls/retention.js';
 import { openStore } from '../../src/checks/store.js';
@@ -427,29 +427,72 @@ export function testRetention(newLedger: () => Promise<string | undefined>) {
     expect(world.provider.count('mails')).toBe(1);
   });
 
-  test("at most one effect: an erasure does not hide a job's undo from a tool that is registered later", async () => {
+  describe.each(['31d', '91d'])(
+    "at most one effect: %s after a job's undo, a tool that is registered only then",
+    (period) => {
+      const FIELDS = { order: 'input.order', sku: 'input.sku', cents: 'input.cents', id: 'result.refund' };
+
+      test.each([[['order', 'sku']], [['id', 'order']], [['id', 'cents']], [['id', 'order', 'sku']]])(
+        'does not undo the call that it names by %j',
+        async (names) => {
+          await begin();
+          const input = { order: PERSONAL, sku: PERSONAL, cents: { type: 'integer', min: 1, personal: true } };
+          const once = ['order', 'sku'];
+          await world.apply(
+            refundTool({ title: 'Refund', input, once: { by: once, within: '1d' } }, { compensation: COMPENSATION }),
+          );
+          await world.apply(jobOf([{ id: 'settle', tools: ['refund'] }]));
+          const agent = await world.addAgent('holder', ['settle']);
+          await world.start('job', 'complaint', { order: 'A-1' });
+          await agent.must('callStepTool', {
+            ...(await agent.authority('job')),
+            step: 'settle',
+            tool: 'refund',
+            input: REFUND,
+          });
+          await world.run();
+          await world.must('cancel', { id: 'job' });
+          await world.advance('1h');
+          expect(await after(period)).toMatchObject({ erased: 3 });
+          const pick = (all) => Object.fromEntries(names.map((name) => [name, all[name]]));
+          await world.apply(
+            refundTool({
+              kind: 'reverse',
+              title: 'Reverse',
+              input: pick({ ...input, id: 'string' }),
+              once: names,
+              undoes: { tool: 'refund', match: pick(FIELDS) },
+              steps: [addingStep('reversal', 'reversals', names)],
+            }),
+          );
+          const given = pick({ ...REFUND, id: world.provider.rows('refunds')[0].id });
+          const reversed = await world.call('callTool', { name: 'reverse', input: given });
+          await world.advance('1m');
+          expect([reversed, world.provider.count('reversals')]).toMatchObject([{ code: 'WRONG_STATE' }, 1]);
+          if (names.includes('order'))
+            expect(await call('reverse', { ...given, order: 'B-2' })).toMatchObject({ status: 'done' });
+        },
+      );
+    },
+  );
+
+  test('a new call never gets the id, and so the key, of one whose values were forgotten', async () => {
     await begin();
-    const input = { ...refundTool().input, order: PERSONAL };
-    const once = ['order', 'sku'];
-    await world.apply(refundTool({ input, once: { by: once, within: '1d' } }, { compensation: COMPENSATION }));
-    await world.apply(jobOf([{ id: 'settle', tools: ['refund'] }]));
-    const agent = await world.addAgent('holder', ['settle']);
-    await world.start('job', 'complaint', { order: 'A-1' });
-    await agent.must('callStepTool', {
-      ...(await agent.authority('job')),
-      step: 'settle',
-      tool: 'refund',
-      input: REFUND,
-    });
-    await world.run();
-    await world.must('cancel', { id: 'job' });
-    await world.advance('1h');
-    expect(await after('31d')).toMatchObject({ erased: 3 });
-    const steps = [addingStep('reversal', 'reversals', once)];
-    await world.apply(refundTool({ kind: 'reverse', input, once, undoes: 'refund', steps }));
-    const reversed = await world.call('callTool', { name: 'reverse', input: REFUND });
-    await world.advance('1m');
-    expect([reversed, world.provider.count('reversals')]).toMatchObject([{ code: 'WRONG_STATE' }, 1]);
+    const mail = (to) => world.apply({ ...MAIL, once: { by: ['to'], within: '1d' }, input: { to } });
+    const ids = [];
+    for (const [to, period] of [
+      ['string', '2d'],
+      [PERSONAL, '31d'],
+      ['string', '2d'],
+      [PERSONAL, '91d'],
+      ['string', '1s'],
+    ]) {
+      await mail(to);
+      ids.push((await call('mail', { to: ANN })).id);
+      await after(period);
+    }
+    const keys = world.provider.rows('mails').map(({ reference }) => reference);
+    expect([new Set(ids).size, new Set(keys).size]).toEqual([5, 5]);
   });
 
   test('the digest of personal values that nothing holds any more goes with them', async () => {

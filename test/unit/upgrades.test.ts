@@ -6,6 +6,7 @@ import Database from 'better-sqlite3';
 import { loadLog, readEntries } from '../../src/ledger/log.js';
 import { LEDGER_VERSION } from '../../src/ledger/migrations.js';
 import { openLedger } from '../../src/ledger/open.js';
+import { deletedAmong } from '../../src/ledger/rivals.js';
 import { DEFAULT_TENANT } from '../../src/model/limits.js';
 import { STATE_VERSION } from '../../src/model/state.js';
 import { fold } from '../../src/policies/kernel/fold.js';
@@ -115,6 +116,16 @@ describe.each(['DELETE', 'WAL'])('a ledger from a newer version, with the journa
     await expect(openLedger(ledger, access)).rejects.toThrow(`The ledger has version ${version}`);
     expect(readFileSync(ledger).equals(before)).toBe(true);
   });
+});
+
+test('the effects of obligations that were deleted before the ledger kept their endings get them', async () => {
+  const ledger = await open(
+    sets.find(({ name }) => name === 'v6'),
+    `INSERT INTO deleted VALUES ('default', 'gone', '{"endedAtMs": 9}');
+     INSERT INTO deleted_effects VALUES ('its-key', 'default', 'gone', 'pay', 'bank', 5)`,
+  );
+  const since = (atMs) => deletedAmong(ledger, ['its-key'], atMs);
+  expect([await since(9), await since(10)]).toEqual([['its-key'], []]);
 });
 
 test.each([STATE_VERSION - 1, STATE_VERSION + 1])('a state cached by version %i is refolded', async (version) => {

@@ -151,7 +151,7 @@ test.each([
 
 async function spelled(room, once = ['room'], more = {}) {
   const rows = [];
-  const world = await worldWith({
+  const tool = {
     name: 'book',
     description: 'Book a room.',
     input: z.object({ room }),
@@ -162,9 +162,11 @@ async function spelled(room, once = ['room'], more = {}) {
     read: () => rows.map(({ key, booked }) => ({ key, booked })),
     where: ({ key }) => ({ key }),
     ...more,
-  });
+  };
+  const world = await worldWith(tool);
   const call = (text) => callThrough(world, { name: 'book', input: { room: text } });
-  return { world, rows, call };
+  const keepFor = (within) => world.apply(compileTool({ ...tool, once: { ...once, within } }, 'tools.mjs').document);
+  return { world, rows, call, keepFor };
 }
 
 test.each([[['room']], [{ by: ['room'], within: '1d' }]])(
@@ -266,6 +268,19 @@ test.each([
   expect((await call(HOSTS[0])).status).toBe('rejected');
   send.mockImplementation((_, { key }) => void rows.push({ key, booked: true }));
   expect([(await call(HOSTS[1])).status, send.mock.calls.length]).toEqual([status, sends]);
+  await world.close();
+});
+
+test('at most one effect: a refused call of another spelling does not hide the one that wrote', async () => {
+  const send = jest.fn((_, { key }) => void rows.push({ key, booked: true }));
+  const { world, rows, call, keepFor } = await spelled(HOST, { by: ['room'], within: '1d' }, { send });
+  const first = await call(HOSTS[0]);
+  await world.advance('25h');
+  send.mockImplementationOnce(() => rejected('Full.'));
+  expect((await call(HOSTS[1])).status).toBe('rejected');
+  await keepFor('365d');
+  expect(await call(HOSTS[1])).toMatchObject({ status: 'rejected', message: expect.stringContaining(first.id) });
+  expect([(await call(HOSTS[0])).id, rows.length]).toEqual([first.id, 1]);
   await world.close();
 });
 

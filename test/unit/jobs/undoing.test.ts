@@ -185,6 +185,21 @@ describe('a tool that undoes a call which its job has undone', () => {
     );
   });
 
+  test('is not sent where it was registered after the undo, and names a result that counts only within its order', async () => {
+    const { call } = await setUp();
+    const [clause] = refundTool().steps[0].contract;
+    const contract = [{ ...clause, capture: { ...clause.capture, line: '/sku' } }];
+    await world.apply(refundTool({}, { contract, compensation: COMPENSATION }));
+    const orders = ['A-1', 'A-2'];
+    for (const order of orders) await call({ order });
+    await cancel();
+    await undoingBy({ line: 'result.line', order: 'input.order' });
+    for (const order of orders)
+      expect(await recall({ line: 'mug', order }, 'revoke')).toMatchObject({ code: 'WRONG_STATE' });
+    await recall({ line: 'mug', order: 'A-3' }, 'revoke');
+    expect(counts()).toEqual([2, 1]);
+  });
+
   test('is sent again after its own "within", as it would be after a call of its own', async () => {
     await (await setUp()).call();
     await undoingBy({ order: 'input.order', sku: 'input.sku' }, { within: '1d' });

@@ -399,6 +399,29 @@ test.each([
 });
 
 test.each([
+  ['shows its key', [], 'in_flight'],
+  ['does not show its key', ['reference'], 'unconfirmed'],
+])(
+  'nor does one that was sent before the first read and landed after it, where the list %s',
+  async (_, hidden, reason) => {
+    unlisted = hidden;
+    await setUp(keyless(), keyed(), { retention: { deleteAfter: '1d', archive: 'proofs' } });
+    await pay('b', 'lose request');
+    await world.advance('5m');
+    await pay('a', 'lose request');
+    const [{ data }] = await world.events('b', 'claimed');
+    rows.push({ ...ACME, reference: data.key, list: 'refunds', id: 'r0' });
+    await world.must('look', { id: 'b' });
+    await world.advance('2m');
+    await world.jump('2d');
+    await applyRetention(world.contexts.api);
+    await world.must('look', { id: 'a' });
+    expect(await world.call('status', { id: 'b' })).toMatchObject({ ok: false });
+    expect(await outcome()).toEqual(['OPEN', reason, 1]);
+  },
+);
+
+test.each([
   ['the same account', 'north', 'OPEN'],
   ['another account', 'south', 'DISCHARGED'],
 ])('an equal record whose key does not show is in the way only under its path: %s', async (_, about, expected) => {
