@@ -6,7 +6,7 @@ import { readEntries, type Log } from '../ledger/log.js';
 import { byId, found, mustFind } from '../model/json.js';
 import type { Envelope } from '../model/proof.js';
 import type { View } from '../model/view.js';
-import { candidateIsLive, decidePreparation, decideRecord, orderFor } from '../policies/candidates.js';
+import { candidateIsLive, decidePreparation, isOnOrder, orderFor } from '../policies/candidates.js';
 import { checkReport } from '../policies/kernel/checks.js';
 import { sameValue } from '../policies/kernel/digest.js';
 import { bind, stepFacts } from '../policies/kernel/facts.js';
@@ -141,6 +141,6 @@ export async function recordCheck(context: Context, workflowId: string, envelope
   // First, so that a result about overtaken bytes never reads as a pass.
   await refresh(context, workflowId, record.order.step);
   return change(context, workflowId, (log) => {
-    if (decideRecord(log.state, record).ok) log.appendSigned({ type: 'check_recorded', data: record }, envelope);
+    if (isOnOrder(log.state, record)) log.appendSigned({ type: 'check_recorded', data: record }, envelope);
   });
 }

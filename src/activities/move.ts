@@ -1,4 +1,4 @@
-/** The transaction behind every move. Activities take only ids, and derive the rest from the ledger. */
+/** The transaction behind every move. Each decides again from the ledger. */
 import { commit, transaction } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
 import { collectCalls } from '../calls/job-calls.js';

@@ -3,7 +3,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import type { Context } from '../calls/context.js';
 import { digestFormers } from '../calls/digests.js';
 import { partOfEveryDefinition } from '../ledger/definitions.js';
-import { noteRecords, ownedByOthers, ownersOf, takeRecords } from '../ledger/located.js';
+import { noteRecords, ownedByOthers, ownersOf, takeRecords, type Owner } from '../ledger/located.js';
 import { loadLog, type Log } from '../ledger/log.js';
 import { erasedSince } from '../ledger/retention.js';
 import { deletedAmong, deletedKeysSince, sendersSince } from '../ledger/rivals.js';
@@ -44,8 +44,6 @@ import {
 } from '../policies/rivals.js';
 import { growthToVerify, listsByCapture } from '../policies/turns.js';
 import { knownValues, sealedValues, type Vault } from '../policies/vault.js';
-
-type Owner = Record<'tenant' | 'obligation' | 'step', string>;
 
 const ownerOf = ({ tenant, id }: State, step: StepState): Owner => ({ tenant, obligation: id, step: step.id });
 

@@ -1,7 +1,7 @@
 /** The verifier's look for the records of a step's earlier attempts, and of refused calls with the same `once` values. */
 import { loadLog, readEntries } from '../ledger/log.js';
 import type { Db } from '../ledger/tables.js';
-import type { Reading } from '../model/connector.js';
+import { isTurnedDown, type FailedReading } from '../model/connector.js';
 import type { RefusedCall } from '../model/events.js';
 import type { Baseline } from '../model/finding.js';
 import { byId, found, type Values } from '../model/json.js';
@@ -29,8 +29,6 @@ interface Looker {
 }
 
 type Forerunner = Party & { name: string; bindings: Values; baseline?: Baseline; isGone?: boolean };
-
-type Unread = Extract<Reading, { ok: false }>;
 
 /** `undefined`: it has been deleted or erased, or its connector has gone. Its log is not checked, as it can only stop a send. */
 async function refusedStep(
@@ -71,8 +69,6 @@ async function* forerunners(
   }
 }
 
-const isTurnedDown = ({ missing, unfit }: Unread): boolean => Boolean(missing ?? unfit);
-
 /** Whether its reads may ever have shown nothing without failing. Then a failure is not their way of saying so. */
 async function wasReadable(ledger: Db, { state, step, baseline, isGone }: Forerunner): Promise<boolean> {
   if (isGone === true || (baseline && baseline.state !== 'unread')) return true;
@@ -88,7 +84,7 @@ export async function lookBehindRefusals(
   standing: Standing,
   mine: Values,
   before: Values,
-): Promise<{ writtenBy?: string; unread?: Unread }> {
+): Promise<{ writtenBy?: string; unread?: FailedReading }> {
   // Once this step has sent, its own record could not be told from one without a key.
   const isUnsent = standing.next.next === 'act' || unsentEffect(standing.step) !== undefined;
   for await (const earlier of forerunners(looker, standing, mine, before)) {

@@ -4,7 +4,7 @@ import { findDeleted } from '../ledger/deleted.js';
 import { loadLog, type Log } from '../ledger/log.js';
 import { forgottenSinceMs, hasGap, latestRestore, listForgotten, lookoutOf, saveLookout } from '../ledger/restores.js';
 import type { Db } from '../ledger/tables.js';
-import type { Boundary, Reader, Reading } from '../model/connector.js';
+import type { Boundary, FailedReading, Reader, Reading } from '../model/connector.js';
 import { byId, found, own } from '../model/json.js';
 import type { Envelope } from '../model/proof.js';
 import type { Restore, Sight, Sighting } from '../model/restore.js';
@@ -28,7 +28,7 @@ import { observer } from './observer.js';
 const UNLISTED = '"surety restored" has not got the list of forgotten obligations from Temporal';
 
 class Unread extends Error {
-  constructor(readonly reading: Extract<Reading, { ok: false }>) {
+  constructor(readonly reading: FailedReading) {
     super(reading.detail);
   }
 }

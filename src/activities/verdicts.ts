@@ -2,7 +2,7 @@ import { noteTargets } from '../calls/commit.js';
 import type { Context } from '../calls/context.js';
 import { readEntry } from '../ledger/log.js';
 import type { View } from '../model/view.js';
-import { decideAttestation } from '../policies/kernel/verdicts.js';
+import { isCurrentAttestation } from '../policies/kernel/verdicts.js';
 import { openAttestation, openSighting } from '../proof/artifacts.js';
 import { isEnvelope } from '../proof/envelope.js';
 import { move } from './move.js';
@@ -27,7 +27,7 @@ export async function recordVerdict(context: Context, workflowId: string, envelo
     async decide(log, _locked, db) {
       // The verifier may have been started with the new target before any move has recorded it.
       noteTargets(context, log);
-      if (!attestation || !isEnvelope(envelope) || !decideAttestation(log.state, attestation).ok) return;
+      if (!attestation || !isEnvelope(envelope) || !isCurrentAttestation(log.state, attestation)) return;
       const { seq, head } = attestation.chain;
       const seenHash = seq === log.state.seq ? log.state.hash : (await readEntry(db, log.row, seq))?.event.hash;
       if (seenHash === head && (await takeListed(db, log, attestation.finding)))

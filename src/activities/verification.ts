@@ -1,4 +1,4 @@
-/** The verifier's only activity. It trusts neither the workflow nor the cached state: only the signed log and its own reads. */
+/** The verifier's look at a step, or at the log. It trusts neither the workflow nor the cached state: only the signed log and its own reads. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../calls/context.js';
 import { targetsOf } from '../connectors/targets.js';
@@ -209,12 +209,15 @@ async function observe(inHand: Case, standing: Standing): Promise<VerdictFinding
   return { ...about, ...disclose(judgment, diagnostics, state, vault, inHand.outside.credentials()) };
 }
 
+function sealedNames(frozen: Values, opened: Values): string[] {
+  return Object.keys(frozen).filter((name) => frozen[name] !== opened[name]);
+}
+
 async function readGoal(inHand: Case, standing: Standing, bindings: Values): Promise<Judgment> {
   const { state, nowMs, outside } = inHand;
   const { step, spec } = standing;
   const reads = spec.contract.map((clause) => outside.readsOf(clause.connector ?? spec.connector));
-  const frozen = found(goalOf(state, step), 'goal').bindings;
-  const sensitive = Object.keys(frozen).filter((name) => frozen[name] !== bindings[name]);
+  const sensitive = sealedNames(found(goalOf(state, step), 'goal').bindings, bindings);
   const judgeSurvey = (read: Survey): Judgment =>
     judgeGoal({ ...read, sensitive }, reads, nowMs - step.doubtAtMs, spec.patienceMs);
   const read = await survey(inHand, standing, spec.contract, bindings, judgeSurvey);
@@ -229,9 +232,8 @@ async function readContract(inHand: Case, standing: Standing, bindings: Values):
   const contract = clausesToObserve(state, step);
   const reads = contract.map((clause) => outside.readsOf(clause.connector ?? spec.connector));
   const frozen = found(step.contract, 'contract').bindings;
-  const sensitive = Object.keys(frozen).filter((name) => frozen[name] !== bindings[name]);
   const known = {
-    sensitive,
+    sensitive: sealedNames(frozen, bindings),
     ...circumstances(step, reads, spec.patienceMs, nowMs),
   };
   const reply = replyBindings(step, vault);

@@ -75,4 +75,7 @@ export type Entries = { [N in CallName]?: CallEntry<N> };
 
 export const ACCEPTED = { ok: true, value: { accepted: true } } as const;
 
-export const NOT_A_CURSOR = refuse('INVALID', '"after" must be the "cursor" of an earlier answer.');
+export const NOT_A_CURSOR = refuse(
+  'INVALID',
+  '"after" must be the "cursor" of an earlier answer to the same question.',
+);

@@ -10,7 +10,6 @@ import type { Db } from '../ledger/tables.js';
 import type { Caveat } from '../model/caveat.js';
 import { refuse, succeed, type Outcome, type Refusal } from '../model/codes.js';
 import type { Config } from '../model/config.js';
-import type { Definition } from '../model/definition.js';
 import { UNDO_SUFFIX } from '../model/events.js';
 import type { Parent } from '../model/jobs.js';
 import { found, type JsonObject } from '../model/json.js';
@@ -56,7 +55,13 @@ export async function openObligation(
   const existing = await loadLog(db, start, { now: context.now, lock: true, signer });
   if (existing) {
     const { state, vault, row } = existing;
-    const decision = decideRestart(state, kind, inputOf(state.definition, start), vault, row.salt === null);
+    const decision = decideRestart(
+      state,
+      kind,
+      fromText(state.definition.input, start.text, start.input),
+      vault,
+      row.salt === null,
+    );
     if (!decision.ok) existing.append(recordRefusal(state, by, 'start', decision));
     return succeed({ log: existing, conflict: decision.ok ? undefined : decision });
   }
@@ -80,7 +85,7 @@ export async function openObligation(
       `"${kind}" takes personal or secret input, which Temporal's history would keep. Start it with: surety start`,
     );
   }
-  const given = inputOf(definition, start);
+  const given = fromText(definition.input, start.text, start.input);
   const input = given.ok ? checkFields(definition.input, given.value, 'input') : given;
   if (!input.ok) return input;
   const unfit = await jobRefusal(db, start, definition, input.value);
@@ -185,9 +190,4 @@ function warningsOf({ definition, digest }: Registered, config: Config): Caveat[
     });
   linted.set(config, known.set(digest, warnings));
   return warnings.length > 0 ? warnings : undefined;
-}
-
-function inputOf(definition: Definition, { input = {}, text = {} }: Start): Outcome<JsonObject> {
-  const typed = fromText(definition.input, text);
-  return typed.ok ? succeed({ ...input, ...typed.value }) : typed;
 }

@@ -16,6 +16,6 @@ export async function kindOf(
   const { loadForServer } = await import('./project.js');
   const { checkFields, fromText } = await import('../policies/fields.js');
   const { document, definition } = loadForServer(file, cli);
-  accepted(checkFields(definition.input, { ...values, ...accepted(fromText(definition.input, text)) }, 'input'));
+  accepted(checkFields(definition.input, accepted(fromText(definition.input, text, values)), 'input'));
   return (await cli.server().apply(document)).kind;
 }

@@ -1,10 +1,10 @@
 import type { ObligationStatus } from '../model/answers.js';
-import { ROUTES, type CallAnswer, type CallInput, type CallName } from '../model/calls.js';
+import { httpRequestOf, type CallAnswer, type CallInput, type CallName } from '../model/calls.js';
 import type { JsonObject } from '../model/json.js';
 import { CALL_TIMEOUT_MS } from '../model/limits.js';
 import { RefusedError } from './errors.js';
 import { locateServer, type ServerOptions } from './server.js';
-import { openTransport, type Exchange } from './transport.js';
+import { openTransport } from './transport.js';
 import { untilEnded, type WaitOptions } from './wait.js';
 
 interface CallOptions {
@@ -38,7 +38,9 @@ export function connect(server: ServerOptions = {}): Connection {
   const transport = openTransport(url, token);
 
   const call: Connection['call'] = async (name, input, { signal, timeoutMs = CALL_TIMEOUT_MS } = {}) => {
-    const answer = await transport({ ...toRequest(name, input), signal, timeoutMs });
+    const { body: json, ...request } = httpRequestOf(name, input, segment);
+    const body = json && { type: 'application/json', bytes: Buffer.from(JSON.stringify(json)) };
+    const answer = await transport({ ...request, body, signal, timeoutMs });
     // Both sides compile against the one table of calls, so answers are not validated again here.
     return answer as CallAnswer<typeof name>;
   };
@@ -56,23 +58,6 @@ export function connect(server: ServerOptions = {}): Connection {
     status: (id) => call('status', { id }),
     wait: (id, options = {}) => untilEnded(() => call('status', { id }, { signal: options.signal }), options),
   };
-}
-
-/** Splits an input into the path's parameters and the query or body. */
-function toRequest(name: CallName, input: object): Pick<Exchange, 'method' | 'path' | 'body'> {
-  const { method, path: pattern } = ROUTES[name];
-  const rest = new Map<string, unknown>(Object.entries(input).filter(([, value]) => value !== undefined));
-  const path = pattern.replace(/\{(\w+)\}/g, (_, parameter: string) => {
-    const value = rest.get(parameter);
-    rest.delete(parameter);
-    return segment(parameter, value);
-  });
-  if (method === 'POST') {
-    const bytes = Buffer.from(JSON.stringify(Object.fromEntries(rest)));
-    return { method, path, body: { type: 'application/json', bytes } };
-  }
-  const query = new URLSearchParams([...rest].map(([key, value]): [string, string] => [key, String(value)]));
-  return { method, path: query.size > 0 ? `${path}?${query.toString()}` : path };
 }
 
 function segment(parameter: string, value: unknown): string {

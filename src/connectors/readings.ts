@@ -1,9 +1,7 @@
-import type { Reading, Reply } from '../model/connector.js';
+import type { FailedReading, Reading, Reply } from '../model/connector.js';
 import type { Json } from '../model/json.js';
 import { valueAt } from '../policies/kernel/pointers.js';
 import { readExactly } from './exact-json.js';
-
-export type FailedReading = Extract<Reading, { ok: false }>;
 
 /** The system gave no answer, and may give one later. */
 export function unreachable(detail: string): FailedReading {

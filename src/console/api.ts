@@ -1,5 +1,5 @@
 /** The public HTTP API, as the signed-in person. The console has no other way to the server. */
-import { ROUTES, type CallAnswer, type CallInput, type CallName } from '../model/calls.js';
+import { httpRequestOf, type CallAnswer, type CallInput, type CallName } from '../model/calls.js';
 import { isObject, jsonIn } from '../model/json.js';
 import { DEFAULT_TENANT } from '../model/limits.js';
 import type { Identity } from '../model/overview.js';
@@ -56,21 +56,15 @@ export async function call<N extends CallName>(
   input: CallInput<N>,
   signal?: AbortSignal,
 ): Promise<CallAnswer<N>> {
-  const { method, path: pattern } = ROUTES[name];
-  const rest = new Map<string, unknown>(Object.entries(input).filter(([, value]) => value !== undefined));
-  const path = pattern.replace(/\{(\w+)\}/g, (_, parameter: string) => {
-    const value = String(rest.get(parameter));
-    rest.delete(parameter);
+  const { method, path, body } = httpRequestOf(name, input, (_, given) => {
+    const value = String(given);
     // Escaping does not stop these from selecting another route.
     if (/^\.*$/.test(value)) throw new Problem('INVALID', `"${value}" is not a name.`);
     return encodeURIComponent(value);
   });
-  const query = new URLSearchParams([...rest].map(([key, value]) => [key, String(value)])).toString();
   for (let waits = 0; ; waits++) {
     try {
-      const answer = await (method === 'POST'
-        ? exchange(method, path, Object.fromEntries(rest), signal)
-        : exchange(method, query ? `${path}?${query}` : path, undefined, signal));
+      const answer = await exchange(method, path, body, signal);
       // Both sides compile against the one table of calls, so answers are not validated again here.
       return answer as CallAnswer<N>;
     } catch (error) {

@@ -23,7 +23,7 @@ const saveTaker = prepared((db, taken: Taken) =>
     .onConflict((it) => it.columns(['tenant', 'digest']).doUpdateSet({ obligation: taken.obligation })),
 );
 
-/** The caller holds `lockValues` on the digest. */
+/** The caller holds `lockValues` on the digest, or a lock on what the digest was made from. */
 export async function takeValues(db: Db, { tenant, id }: Ref, digest: string): Promise<void> {
   await saveTaker(db, { tenant, digest, obligation: id });
 }

@@ -5,7 +5,7 @@ import { mayShare, type Selection } from '../policies/turns.js';
 import { lockTurns } from './locks.js';
 import type { Db, Tables } from './tables.js';
 
-type Owner = Pick<Tables['located'], 'tenant' | 'obligation' | 'step'>;
+export type Owner = Pick<Tables['located'], 'tenant' | 'obligation' | 'step'>;
 
 /** The other steps that have taken one of these records since then, the latest first. */
 export async function ownersOf(db: Db, names: RecordName[], me: Owner, sinceMs: number): Promise<Owner[]> {

@@ -1,5 +1,6 @@
 /** Erasing what findings show, and finding and deleting the results that are due to go. */
 import type { FindingReport } from '../model/reconciliation.js';
+import { reportOf } from './reconciliations.js';
 import type { Db } from './tables.js';
 
 export interface RunRef {
@@ -22,9 +23,9 @@ export async function* findingsShowing(db: Db, of: { tenant: string } | 'account
   for (let after = { tenant: '', id: '' }; ;) {
     const next = some.where((eb) => eb(eb.refTuple('tenant', 'id'), '>', eb.tuple(after.tenant, after.id)));
     const rows = await next.orderBy('tenant').orderBy('id').limit(PAGE).execute();
-    for (const { tenant, body, accounted } of rows) {
-      const closing = accounted === null ? undefined : (JSON.parse(accounted) as FindingReport['accounted']);
-      yield { tenant, finding: JSON.parse(body) as FindingReport, accountedAtMs: closing && Date.parse(closing.at) };
+    for (const row of rows) {
+      const { accounted, ...finding } = reportOf(row);
+      yield { tenant: row.tenant, finding, accountedAtMs: accounted && Date.parse(accounted.at) };
     }
     const last = rows[PAGE - 1];
     if (!last) return;

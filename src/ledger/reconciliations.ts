@@ -94,7 +94,7 @@ export async function insertFinding(
   return Boolean(result.numInsertedOrUpdatedRows);
 }
 
-function reportOf({ body, accounted }: Selectable<Tables['findings']>): FindingReport {
+export function reportOf({ body, accounted }: Selectable<Tables['findings']>): FindingReport {
   const finding = JSON.parse(body) as FindingReport;
   return accounted === null ? finding : { ...finding, accounted: JSON.parse(accounted) as FindingReport['accounted'] };
 }

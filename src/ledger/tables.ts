@@ -71,7 +71,7 @@ export interface Tables {
   };
   listings: Listing;
   events: { tenant: string; obligation: string; seq: number; body: string; artifact: string | null };
-  /** The obligation that last took a kind's `once` values, or that a request opened. It outlives an erasure. */
+  /** Which obligation a digest stands for: `once` values, a request's id, or a link between calls. It can outlive an erasure. */
   taken_values: { tenant: string; digest: string; obligation: string };
   /** One row for each call, and one more for each other job that repeated it. `job` is empty for none. */
   calls: {

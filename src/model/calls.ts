@@ -215,3 +215,21 @@ export type CallName = keyof typeof ROUTES;
 export type Calls = { [N in CallName]: NonNullable<(typeof ROUTES)[N]['types']> };
 export type CallInput<N extends CallName> = Calls[N]['input'];
 export type CallAnswer<N extends CallName> = Calls[N]['answer'];
+
+/** Splits a call's input into the path's parameters and the query or body. `segment` checks and escapes a parameter. */
+export function httpRequestOf(
+  name: CallName,
+  input: object,
+  segment: (parameter: string, value: unknown) => string,
+): { method: (typeof ROUTES)[CallName]['method']; path: string; body?: object } {
+  const { method, path: pattern } = ROUTES[name];
+  const rest = new Map<string, unknown>(Object.entries(input).filter(([, value]) => value !== undefined));
+  const path = pattern.replace(/\{(\w+)\}/g, (_, parameter: string) => {
+    const value = rest.get(parameter);
+    rest.delete(parameter);
+    return segment(parameter, value);
+  });
+  if (method === 'POST') return { method, path, body: Object.fromEntries(rest) };
+  const query = new URLSearchParams([...rest].map(([key, value]): [string, string] => [key, String(value)])).toString();
+  return { method, path: query ? `${path}?${query}` : path };
+}

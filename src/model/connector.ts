@@ -39,6 +39,13 @@ export type Reading =
       retryAfterMs?: number;
     };
 
+export type FailedReading = Extract<Reading, { ok: false }>;
+
+/** Whether the provider looked at the read's values, and would not have them. */
+export function isTurnedDown({ missing, unfit }: FailedReading): boolean {
+  return Boolean(missing ?? unfit);
+}
+
 /** Makes a value safe inside the text of a template's top-level field. `undefined`: this field needs no escaping. */
 export type Escape = (field: string, text: string) => string | undefined;
 

@@ -8,7 +8,7 @@ import type { Calls } from './jobs.js';
 import type { Json, Values } from './json.js';
 import type { TargetChange, Targets } from './target.js';
 
-export const STATE_VERSION = 6;
+export const STATE_VERSION = 7;
 
 type Placed<T> = T & Place;
 
@@ -57,7 +57,6 @@ export type Act = Placed<EventData['acted']>;
 
 export interface CheckResult {
   order: CheckOrder;
-  orderedAtMs: number;
   record?: CheckRecord;
 }
 

@@ -116,12 +116,11 @@ export function orderFor(
   return { order, drafts: [{ type: 'check_ordered', data: order }] };
 }
 
-/** Takes one record for each order. Its signature has been checked. */
-export function decideRecord(state: State, record: CheckRecord): Decision {
+/** One record counts for each order. Its signature has been checked. */
+export function isOnOrder(state: State, record: CheckRecord): boolean {
   const step = byId(state.steps, record.order.step);
   const result = step && resultFor(step, record.order);
-  const awaited = state.status === 'OPEN' && result && !result.record && sameValue(result.order, record.order);
-  return awaited ? succeed([{ type: 'check_recorded', data: record }]) : refuse('STALE', 'No such check is on order.');
+  return state.status === 'OPEN' && result !== undefined && !result.record && sameValue(result.order, record.order);
 }
 
 export function decideRerun(state: State, message: CallInput<'rerunCheck'>, { caller, vault }: Sender): Decision {

@@ -2,7 +2,7 @@
  * Many providers answer a filter that they do not know with the whole list. So where only the read asks for the key,
  * and gives records that do not hold it, the verifier makes a control read: the same, for a key that no effect has.
  */
-import type { Reading } from '../model/connector.js';
+import { isTurnedDown, type Reading } from '../model/connector.js';
 import type { Clause, Step } from '../model/definition.js';
 import type { Json, Values } from '../model/json.js';
 import { compared } from './baseline.js';
@@ -80,7 +80,7 @@ export async function controlledRead(
   if (trusted.length === 0 && !mayBeNone && (isSure || !overlooked)) return { reading, onlyOwn: isSure };
   const control = await read({ ...bindings, [KEY]: digest(['control', bindings[KEY]]).slice(0, 32) });
   // A provider that turns the other key down has looked at it.
-  if (!control.ok && !(control.missing ?? control.unfit)) return { reading: control, onlyOwn: false };
+  if (!control.ok && !isTurnedDown(control)) return { reading: control, onlyOwn: false };
   const others = control.ok ? control.records : [];
   const onlyOwn = isSure || (overlooked && dependsOnKey(clause, records, others));
   if (trusted.length === 0)

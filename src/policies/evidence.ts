@@ -43,8 +43,8 @@ export function decideEvidence(state: State, message: CallInput<'submitEvidence'
   const spec = sourceFor(state, caller, message);
   if ('ok' in spec) return refused(spec);
   if (isDerived([message.fields, message.text ?? {}])) return refused(DERIVED_REFUSAL);
-  const typed = fromText(spec.fields, message.text ?? {});
-  const checked = typed.ok ? checkFields(spec.fields, { ...message.fields, ...typed.value }, 'fields') : typed;
+  const typed = fromText(spec.fields, message.text, message.fields);
+  const checked = typed.ok ? checkFields(spec.fields, typed.value, 'fields') : typed;
   if (!checked.ok) return refused(checked);
 
   const evidence = mustFind(state.evidence, spec.id);

@@ -176,10 +176,14 @@ function lossIn(text: string, value: Json, { sensitivity }: Field): string | und
 
 /**
  * Reads `name=text` pairs by each field's declared type, so that `007` stays text for a string and
- * `1,200` is refused for a number. Missing fields and bounds are left to `checkFields`.
+ * `1,200` is refused for a number. They replace any in `given`. Missing fields and bounds are left to `checkFields`.
  */
-export function fromText(fields: Fields, text: Record<string, string>): Outcome<JsonObject> {
-  const values: JsonObject = {};
+export function fromText(
+  fields: Fields,
+  text: Record<string, string> = {},
+  given: JsonObject = {},
+): Outcome<JsonObject> {
+  const values = { ...given };
   for (const [name, written] of Object.entries(text)) {
     const field = own(fields, name);
     if (!field) return unknownField(fields, name, 'The definition');

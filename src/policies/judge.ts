@@ -1,5 +1,5 @@
 /** Turns what the verifier read into a verdict on a contract. */
-import type { Reading, Reads } from '../model/connector.js';
+import { isTurnedDown, type Reading, type Reads } from '../model/connector.js';
 import type { Clause, Condition } from '../model/definition.js';
 import { OWN_ACTION } from '../model/events.js';
 import type {
@@ -140,7 +140,7 @@ function refusal({ waited }: Observation): Pick<Judgment, 'refused' | 'waited'> 
 /** Whether each read was turned down for what it asks, or shows nothing that is under the key. */
 function namesNothing({ contract, readings, bindings }: Observation): boolean {
   return readings.every((reading, index) => {
-    if (!reading.ok) return reading.missing ?? reading.unfit;
+    if (!reading.ok) return isTurnedDown(reading);
     const byKey = referencesIn(found(contract[index], 'clause').read).includes(KEY);
     return !reading.records.some((record) => byKey || holdsKey(record, bindings));
   });

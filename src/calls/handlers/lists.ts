@@ -10,12 +10,11 @@ import type { Principal } from '../../model/principal.js';
 import { parseDuration, parseMoment } from '../../policies/time.js';
 import { printable } from '../../policies/wording.js';
 import { partiesFor, rowOf, searchable } from '../../views/listing.js';
-import type { Entries } from '../context.js';
+import { NOT_A_CURSOR, type Entries } from '../context.js';
 import { read } from '../receive.js';
 import * as gives from '../schemas/answers.js';
 import * as takes from '../schemas/inputs.js';
-
-export const BAD_CURSOR = refuse('INVALID', '"after" must be the "cursor" of an earlier answer to the same question.');
+import { parseWait } from './tools.js';
 
 const MAX_SEARCH_LENGTH = 200;
 const UPDATES_CURSOR = /^(\d{1,15})-(\d{1,15})$/;
@@ -71,7 +70,7 @@ export const listCalls = {
       const selection = selectionOf(written, caller, context.now());
       if (!selection.ok) return selection;
       const page = await pageOfListings(context.ledger, selection.value, { sort, after, limit });
-      return page ? succeed({ obligations: page.listings.map(rowOf), cursor: page.cursor }) : BAD_CURSOR;
+      return page ? succeed({ obligations: page.listings.map(rowOf), cursor: page.cursor }) : NOT_A_CURSOR;
     },
   },
   counts: {
@@ -107,11 +106,11 @@ export const listCalls = {
     answer: gives.object({ changed: gives.texts, cursor: gives.text }),
     async handle({ ledger, now }, caller, { after, wait }, signal) {
       const cursor = after === undefined ? undefined : UPDATES_CURSOR.exec(after);
-      if (cursor === null) return BAD_CURSOR;
-      const waitMs = wait === undefined ? succeed(0) : parseDuration(wait);
-      if (!waitMs.ok) return refuse('INVALID', `wait: ${waitMs.message}`);
+      if (cursor === null) return NOT_A_CURSOR;
+      const waitMs = parseWait(wait, 0, MAX_POLL_WAIT_MS);
+      if (!waitMs.ok) return waitMs;
       const selection = { tenant: caller.tenant, parties: partiesFor(caller) };
-      const untilMs = Date.now() + Math.min(waitMs.value, MAX_POLL_WAIT_MS);
+      const untilMs = Date.now() + waitMs.value;
       for (;;) {
         // A counter would make all of a tenant's commits queue. So the cursor sums up a stretch of time, which starts
         // early enough for a slow commit. It is taken first, so that no change falls between two answers.

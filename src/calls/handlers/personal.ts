@@ -8,12 +8,11 @@ import { noSuchObligation } from '../../policies/callers.js';
 import { mayConfirm } from '../../policies/notes.js';
 import { headingOf, isConcerned } from '../../views/listing.js';
 import { decisionsOf, evidenceOwedBy, ownCommitmentsOf } from '../../views/personal.js';
-import type { Context, Entries } from '../context.js';
+import { NOT_A_CURSOR, type Context, type Entries } from '../context.js';
 import { read } from '../receive.js';
 import * as gives from '../schemas/answers.js';
 import * as takes from '../schemas/inputs.js';
 import { awaiting } from './approvals.js';
-import { BAD_CURSOR } from './lists.js';
 
 const paged = { after: takes.cursor.optional() };
 const cursor = gives.text.nullable();
@@ -131,7 +130,7 @@ async function logsOf(
   after: string | undefined,
 ): Promise<Outcome<{ logs: Log[]; cursor: string | null }>> {
   const page = await pageOfListings(context.ledger, selection, { sort: 'newest', after, limit: PAGE_SIZE });
-  if (!page) return BAD_CURSOR;
+  if (!page) return NOT_A_CURSOR;
   const logs: Log[] = [];
   for (const listing of page.listings) {
     const log = await loadLog(context.ledger, listing, context);

@@ -9,11 +9,11 @@ import { DISCREPANCIES, RECONCILIATION_OUTCOMES, type SourceReport } from '../..
 import { shownIn, withShown } from '../../policies/reconciliation/result.js';
 import { quoted, suggest } from '../../policies/wording.js';
 import { storedReconciliation } from '../../proof/reconciliation.js';
-import type { Entries } from '../context.js';
+import { NOT_A_CURSOR, type Entries } from '../context.js';
 import { accountFor, sourcesOf } from '../reconciliation.js';
 import * as gives from '../schemas/answers.js';
 import * as takes from '../schemas/inputs.js';
-import { BAD_CURSOR, timeBefore } from './lists.js';
+import { timeBefore } from './lists.js';
 
 const CURSOR = /^(\d{1,15})~([\da-f]{16})$/;
 
@@ -130,7 +130,7 @@ export const reconciliationCalls = {
     }),
     async handle({ ledger }, { tenant }, { state, after }) {
       const place = after === undefined ? undefined : CURSOR.exec(after);
-      if (place === null) return BAD_CURSOR;
+      if (place === null) return NOT_A_CURSOR;
       const before = place && { atMs: Number(place[1]), id: String(place[2]) };
       const page = await pageOfFindings(ledger, tenant, { state, before }, PAGE_SIZE + 1);
       const last = page.length > PAGE_SIZE ? page[PAGE_SIZE - 1] : undefined;

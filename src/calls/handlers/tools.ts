@@ -167,7 +167,7 @@ async function noSuchTool(db: Db, caller: Principal, name: string): Promise<Refu
 
 async function open(context: ApiContext, db: Db, known: Principal, request: ToolRequest): Promise<Outcome<OpenedCall>> {
   const { tenant, name: by } = known;
-  const { name, input, text = {}, job, requestId, alias } = request;
+  const { name, input, text, job, requestId, alias } = request;
   // Read again under the lock, so that a quarantine cannot miss a call in the making.
   const caller = found(await findPrincipal(db, known, 'share'), 'caller');
   if (!isActive(caller)) return inactive(caller);
@@ -180,10 +180,8 @@ async function open(context: ApiContext, db: Db, known: Principal, request: Tool
       '"job" is the id of an obligation, which only its holder may act for. Choose another name.',
     );
   }
-  const typed = fromText(tool.definition.input, text);
-  return typed.ok
-    ? openCall(context, db, { tenant, by, tool, input: { ...input, ...typed.value }, job, requestId, alias })
-    : typed;
+  const typed = fromText(tool.definition.input, text, input);
+  return typed.ok ? openCall(context, db, { tenant, by, tool, input: typed.value, job, requestId, alias }) : typed;
 }
 
 export function parseWait(text: string | undefined, usualMs: number, maxMs = MAX_CALL_WAIT_MS): Outcome<number> {

@@ -16,7 +16,7 @@ async function examineFile(file: string, given: ValueOptions, cli: Cli): Promise
   const config = requireConfig(cli);
   const { definition } = loadDefinitionFile(userPath(file, cli), config);
   const { values, text } = await readValues(given, cli);
-  return examineReads(config, { definition, input: { ...values, ...accepted(fromText(definition.input, text)) } });
+  return examineReads(config, { definition, input: accepted(fromText(definition.input, text, values)) });
 }
 
 export function define(command: Command, cli: Cli): void {

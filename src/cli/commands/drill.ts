@@ -74,7 +74,7 @@ async function readPlan(file: string, options: Options, cli: Cli): Promise<Drill
     ? { ...served, definition: accepted(parseDefinition(served.document), file) }
     : loadDefinitionFile(path, config);
   const { values, text } = await readValues(options, cli);
-  const input = { ...values, ...accepted(fromText(definition.input, text)) };
+  const input = accepted(fromText(definition.input, text, values));
   const args = await readMap('--args', options.args);
   const evidence = await readMap('--evidence', options.evidence);
   served?.readWith(input);

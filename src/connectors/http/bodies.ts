@@ -1,11 +1,12 @@
 /** Finds the records in a reply to a read. */
 import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders } from 'node:http';
+import type { FailedReading } from '../../model/connector.js';
 import { isObject, type Json, type JsonObject } from '../../model/json.js';
 import { valueAt } from '../../policies/kernel/pointers.js';
 import { graphqlErrorsIn } from '../../policies/replies.js';
 import type { HttpRead } from '../../schemas/connector-http.js';
-import { parseExactJson, unreadable, type FailedReading } from '../readings.js';
+import { parseExactJson, unreadable } from '../readings.js';
 import { failsAround, isErrorReport } from './listing.js';
 
 export const ERROR_IN_200 = 'The reply is an error, although its status is 200.';

@@ -1,9 +1,9 @@
-import type { Reader, Reading, ReadOptions } from '../../model/connector.js';
+import type { FailedReading, Reader, Reading, ReadOptions } from '../../model/connector.js';
 import type { Json } from '../../model/json.js';
 import { MAX_PAGES, MAX_RESPONSE_BYTES } from '../../model/limits.js';
 import { askedWaitMs, errorOfRead, isLimited, type ReplyRule } from '../../policies/replies.js';
 import { httpRead, type HttpRead } from '../../schemas/connector-http.js';
-import { type FailedReading, parseExactJson, unreachable, unreadable } from '../readings.js';
+import { parseExactJson, unreachable, unreadable } from '../readings.js';
 import { redactor } from '../redaction.js';
 import { firstIssue } from '../settings.js';
 import { contentOf, ERROR_IN_200 } from './bodies.js';

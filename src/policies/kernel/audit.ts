@@ -23,7 +23,7 @@ import { jobFault } from './jobs.js';
 import { rulesOf } from './rules.js';
 import { standingOf } from './standing.js';
 import { unresolvedSends } from './steps.js';
-import { decideAttestation } from './verdicts.js';
+import { isCurrentAttestation } from './verdicts.js';
 
 /**
  * Throws only where the first event opens no obligation. With a fault, the state is that of the sound part.
@@ -105,7 +105,7 @@ function eventFault(state: State, event: LedgerEvent): string | undefined {
     case 'budget_reserved':
       return unless(isReservationSound(state, event.data), 'it misstates the amount, or is over the budget');
     case 'attested':
-      return unless(decideAttestation(state, event.data).ok, 'the finding was out of date');
+      return unless(isCurrentAttestation(state, event.data), 'the finding was out of date');
     case 'check_recorded': {
       const result = resultFor(mustFind(state.steps, event.data.order.step), event.data.order);
       return unless(sameValue(result?.order, event.data.order) && !result?.record, 'no such check was on order');

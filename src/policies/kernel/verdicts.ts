@@ -1,6 +1,4 @@
 /** Which of the verifier's findings count. */
-import { refuse, succeed } from '../../model/codes.js';
-import type { Decision } from '../../model/events.js';
 import type { Attestation, Finding } from '../../model/finding.js';
 import { byId } from '../../model/json.js';
 import type { State } from '../../model/state.js';
@@ -9,17 +7,13 @@ import { KEY } from './references.js';
 import { latestSent, readingSeq } from './steps.js';
 import { targetChangesFor } from './targets.js';
 
-/** What rules 1 took to tie a record to an effect. Under rules 2 only the effect key does. */
+/** What ties a record to an effect. Under rules 2, a contract without the effect key also needs a baseline. */
 export const TIES = [KEY, 'candidate.commit', 'candidate.digest'];
 
-/** Takes a finding once, and only while what it was about is current. Its signature has been checked. */
-export function decideAttestation(state: State, attestation: Attestation): Decision {
-  const { ledger, obligation, chain, finding } = attestation;
+/** A finding counts once, and only while what it was about is current. Its signature has been checked. */
+export function isCurrentAttestation(state: State, { ledger, obligation, chain, finding }: Attestation): boolean {
   const ours = ledger === state.ledger && obligation.tenant === state.tenant && obligation.id === state.id;
-  if (!ours || state.status !== 'OPEN' || chain.seq > state.seq || !isCurrent(state, finding, chain.seq)) {
-    return refuse('STALE', 'The finding is about another obligation, or about a moment that has passed.');
-  }
-  return succeed([{ type: 'attested', data: attestation }]);
+  return ours && state.status === 'OPEN' && chain.seq <= state.seq && isCurrent(state, finding, chain.seq);
 }
 
 function isCurrent(state: State, finding: Finding, chainSeq: number): boolean {

@@ -31,7 +31,7 @@ export function doctorOrClosing(state: State): Remedy {
   return advise`${DOCTOR}. To end it as it is, look in the outside system, then: ${closing(state)}`;
 }
 
-interface Remedies extends Record<'why' | 'wait' | 'extendOrCancel' | 'cancel' | 'handoff', Remedy> {
+interface Remedies extends Record<'why' | 'wait' | 'extendOrCancel' | 'cancel' | 'handoff' | 'resume', Remedy> {
   close: (sends: string[]) => Remedy;
   resolve: (step: string, sends: string[]) => Remedy;
   /** Where something of the effect has been seen, a retry would make it twice. */
@@ -55,6 +55,7 @@ export function remedies(id: string): Remedies {
     wait: remedy(`surety wait ${id}`),
     extendOrCancel: advise`${remedy(`surety extend ${id} --deadline 1d`, { call: 'extend' })}, or: ${cancel}`,
     cancel,
+    resume: remedy(`surety resume ${id}`, { call: 'resume' }),
     handoff: remedy(`surety handoff ${id} --to AGENT`, { call: 'handoff' }),
     close: (sends) =>
       remedy(`surety resolve ${id}${named(sends)} --finding "..." --close`, { call: 'resolve', then: 'close', sends }),

@@ -5,7 +5,7 @@ import { compensationsDue } from '../../../src/policies/kernel/completion.js';
 import { effectFolds } from '../../../src/policies/kernel/fold/effects.js';
 import { MAX_ACTS_PER_STEP } from '../../../src/policies/kernel/rules.js';
 import { standingOf } from '../../../src/policies/kernel/standing.js';
-import { decideAttestation } from '../../../src/policies/kernel/verdicts.js';
+import { isCurrentAttestation } from '../../../src/policies/kernel/verdicts.js';
 import { stepObstacles } from '../../../src/policies/planning/blockers/steps.js';
 import { Vault } from '../../../src/policies/vault.js';
 import { directiveFor } from '../../../src/views/directive.js';
@@ -74,12 +74,12 @@ test('doubt permits nothing: absence is not established while a sender may still
 test('an audit counts once, one with a fault attests nothing, and a finding about no step is refused', async () => {
   const { state } = await snapshot(await startPayment());
   const about = (finding, seq = state.seq) => ({ ledger: state.ledger, obligation: state, chain: { seq }, finding });
-  expect(decideAttestation(state, about({ type: 'verdict', step: 'other' })).ok).toBe(false);
+  expect(isCurrentAttestation(state, about({ type: 'verdict', step: 'other' }))).toBe(false);
   for (const fault of ['A hash is wrong.', undefined]) {
     const audit = about({ type: 'audit', fault });
-    expect(decideAttestation(state, audit).ok).toBe(true);
+    expect(isCurrentAttestation(state, audit)).toBe(true);
     effectFolds.attested(state, audit, { seq: ++state.seq, atMs: 0 });
-    expect([decideAttestation(state, audit).ok, state.attestedSeq]).toEqual([false, fault ? 0 : audit.chain.seq]);
+    expect([isCurrentAttestation(state, audit), state.attestedSeq]).toEqual([false, fault ? 0 : audit.chain.seq]);
   }
 });
 

@@ -13,7 +13,7 @@ import { apply } from '../../../src/policies/kernel/fold.js';
 import { standingOf } from '../../../src/policies/kernel/standing.js';
 import { readsElsewhere } from '../../../src/policies/kernel/targets.js';
 import { neededValues } from '../../../src/policies/kernel/values.js';
-import { decideAttestation } from '../../../src/policies/kernel/verdicts.js';
+import { isCurrentAttestation } from '../../../src/policies/kernel/verdicts.js';
 import { decideOpening } from '../../../src/policies/opening.js';
 import { stepObstacles } from '../../../src/policies/planning/blockers/steps.js';
 import { noticeBody } from '../../../src/policies/planning/notices.js';
@@ -122,9 +122,9 @@ describe('targets', () => {
     const { state, verdicts } = await paid([WRONG]);
     const finding = { ...(await verdicts()).at(-1), verdict: 'VERIFIED', reason: undefined };
     const attestation = { ledger: state.ledger, obligation: state, chain: { seq: state.seq }, finding };
-    expect(decideAttestation(state, attestation).ok).toBe(true);
+    expect(isCurrentAttestation(state, attestation)).toBe(true);
     state.targetChanges.push({ connector: 'bank', side: 'write', from: HERE, to: THERE });
-    expect(decideAttestation(state, attestation)).toMatchObject({ code: 'STALE' });
+    expect(isCurrentAttestation(state, attestation)).toBe(false);
   });
 });
 

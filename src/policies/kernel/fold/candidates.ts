@@ -36,10 +36,10 @@ export const candidateFolds: Folds<Type> = {
       changedAtMs: atMs,
     });
   },
-  check_ordered(state, order, { atMs }) {
+  check_ordered(state, order) {
     const step = mustFind(state.steps, order.step);
     step.orders += 1;
-    step.results = [...step.results.filter((it) => !sameBinding(it.order, order)), { order, orderedAtMs: atMs }];
+    step.results = [...step.results.filter((it) => !sameBinding(it.order, order)), { order }];
   },
   check_stalled(state, { step, check }) {
     mustFind(state.steps, step).stalled.push(check);

@@ -64,7 +64,7 @@ function deadlineObstacles(state: State, nowMs: number): Obstacle[] {
   }
   if (state.cancelRequestSeq !== undefined) {
     const message = 'Someone asked Temporal to cancel its run, so nothing more is sent until an operator decides.';
-    const resume = remedy(`surety resume ${state.id}`, { call: 'resume' });
+    const { resume } = remedies(state.id);
     obstacles.push({
       code: 'CANCEL_REQUESTED',
       message,

@@ -7,7 +7,7 @@ import type { Obstacle } from './obstacle.js';
 const CAUSES = { threw: 'ended in an error', stopped: 'timed out or stopped its worker' };
 
 export function asideObstacles({ id, aside = [] }: State): Obstacle[] {
-  const resume = remedy(`surety resume ${id}`, { call: 'resume' });
+  const { resume } = remedies(id);
   return aside.map(({ move, cause, seq }) => ({
     code: 'SET_ASIDE',
     message: `Its move "${move}" ${CAUSES[cause]} again and again, so it is no longer tried.`,
