@@ -1,4 +1,4 @@
-import type { FailedReading, Reading, Reply } from '../model/connector.js';
+import type { FailedReading, Reply } from '../model/connector.js';
 import type { Json } from '../model/json.js';
 import { valueAt } from '../policies/kernel/pointers.js';
 import { readExactly } from './exact-json.js';

@@ -1,7 +1,7 @@
 /** Where Surety has stopped working on one obligation, so that it cannot hold up the others. */
 import type { State } from '../../../model/state.js';
 import { describeBytes, isFull, isSpent } from '../../room.js';
-import { advise, closing, remedies, remedy } from '../remedies.js';
+import { advise, closing, remedies } from '../remedies.js';
 import type { Obstacle } from './obstacle.js';
 
 const CAUSES = { threw: 'ended in an error', stopped: 'timed out or stopped its worker' };
