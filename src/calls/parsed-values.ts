@@ -50,14 +50,14 @@ async function takeParsedValues(
   const [last, alike] = [await takerOf(values), await takerOf(spelling)];
   // Between calls of one spelling, the opening has decided.
   const isOther = (call: Log | Deleted): boolean => !alike || footprint(alike).id !== footprint(call).id;
-  const ofLast = await lastWriter(context, db, row.tenant, last);
+  const ofLast = last && isOther(last) ? await lastWriter(context, db, row.tenant, last) : undefined;
   // A call that wrote nothing must not hide one of another spelling, whose values a later version may keep for longer.
-  const writer = ofLast ?? (await lastWriter(context, db, row.tenant, await takerOf(displaced)));
-  if (writer && isOther(ofLast && last ? last : writer)) {
-    const written = footprint(writer);
-    if (!hasFreedValues(written, once, context.now())) return written.id;
-    await take(db, { tenant: row.tenant, id: written.id }, formsOf(displaced));
-  }
+  const hidden = await lastWriter(context, db, row.tenant, await takerOf(displaced));
+  const [writer] = [ofLast, hidden && isOther(hidden) ? hidden : undefined]
+    .flatMap((call) => (call ? footprint(call) : []))
+    .sort((left, right) => (right.endedAtMs ?? Infinity) - (left.endedAtMs ?? Infinity));
+  if (writer && !hasFreedValues(writer, once, context.now())) return writer.id;
+  if (writer) await take(db, { tenant: row.tenant, id: writer.id }, formsOf(displaced));
   // Only a call of the same spelling looks for the record of a refused one.
   if (last && isOther(last) && refusalsBefore(footprint(last), once, context.now())) return footprint(last).id;
   for (const digest of [values, spelling]) await take(db, row, formsOf(digest));

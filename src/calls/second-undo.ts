@@ -7,7 +7,7 @@ import { refuse, type Refusal } from '../model/codes.js';
 import type { Definition } from '../model/definition.js';
 import type { JsonObject } from '../model/json.js';
 import { hasFreedValues, relianceOn, reversingValues, valuesDigest, type Scope } from '../policies/once.js';
-import { namesOfCall, namingsIn, ownUndo, redoes } from '../policies/undoing.js';
+import { jointNamesOfCall, namesOfCall, namingIn, ownUndo, redoes } from '../policies/undoing.js';
 import type { Context } from './context.js';
 import { digestForms } from './digests.js';
 import { findUndo, footprint, loadTaker, reversersBy, take } from './takers.js';
@@ -34,7 +34,7 @@ async function lockRedoing(db: Db, { state, vault }: Log): Promise<void> {
 export async function takeNames(context: Context, db: Db, call: Log, names: string[]): Promise<void> {
   if (names.length === 0) return;
   const formsOf = await digestForms(context, db);
-  for (const name of names) await take(db, call.row, formsOf(name));
+  for (const name of [...names, ...jointNamesOfCall(call)]) await take(db, call.row, formsOf(name));
 }
 
 /** A tool must not reverse a call that its compensation has reversed, or may yet. */
@@ -49,16 +49,19 @@ export async function secondUndoRefusal(
   if (!undoes || !once) return undefined;
   const { tenant } = scope;
   const target = (await latestDefinition(db, tenant, undoes.tool))?.definition;
-  const namings = namingsIn(scope, undoes, once, input, target?.once ? target.once.by : []);
-  // A job that began its undo before this tool was registered holds only the partial names. Unrelated calls can have
-  // the same ones, so those are shared. The order is that of `lockNames`.
-  for (const { name, fits } of namings.toSorted((left, right) => (left.name < right.name ? -1 : 1)))
-    await lockValues(db, name, fits ? 'share' : 'update');
+  const { name, partial, fits } = namingIn(scope, undoes, once, input, target?.once ? target.once.by : []);
+  // A job that began its undo before this tool was registered may hold only the partial names. Unrelated calls can
+  // have the same ones, so those are shared. The order is that of `lockNames`.
+  for (const each of [name, ...partial].sort()) await lockValues(db, each, each === name ? 'update' : 'share');
   // Read again under this lock: its last holder may have been the first with a secret.
   const formsOf = await digestForms(context, db);
-  for (const { name, fits } of namings) {
-    const call = await loadTaker(context, db, tenant, formsOf(name));
-    if (!call || fits?.(call) === false) continue;
+  const takers = [];
+  for (const each of [name, ...partial]) takers.push(await loadTaker(context, db, tenant, formsOf(each)));
+  const [named, ...alike] = takers;
+  // A call that had all of these values would have left every partial name taken.
+  const mayBeErased = !alike.includes(undefined);
+  for (const call of [named, ...alike.filter((it) => it && fits(it, mayBeErased))]) {
+    if (!call) continue;
     const undone = footprint(call);
     const undo = (await findUndo(context, db, tenant, undone)) ?? ownUndo(undone);
     if (!undo) continue;

@@ -5,6 +5,7 @@ import type { Registered } from '../ledger/definitions.js';
 import { findDeleted } from '../ledger/deleted.js';
 import { lockValues } from '../ledger/locks.js';
 import { loadLog, Log } from '../ledger/log.js';
+import { keepEnded } from '../ledger/retention.js';
 import type { Db } from '../ledger/tables.js';
 import { succeed, type Outcome } from '../model/codes.js';
 import type { Definition } from '../model/definition.js';
@@ -114,6 +115,7 @@ export async function openCall(
 async function createCall(context: Context, db: Db, request: CallRequest, taking: Taking): Promise<Outcome<Log>> {
   const { tenant, by, tool, job, parent, input } = request;
   const id = idOf(tool.definition, taking);
+  await keepEnded(db, { tenant, id });
   if (!(await findDeleted(db, { tenant, id }))) {
     const created = await createObligation(context, db, { tenant, id, by, job, parent, input }, tool, taking);
     if (!created.ok) return created;

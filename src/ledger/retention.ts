@@ -48,11 +48,14 @@ export function callsMadeBy(db: Db, { tenant, id }: Ref): Promise<Ref[]> {
   return query.where('job', '=', id).where('repeated', '=', 0).execute();
 }
 
+const shareEnded = prepared(({ sql }, { tenant, id }: Ref) => {
+  const query = sql.selectFrom('obligations').select('id').where('tenant', '=', tenant).where('id', '=', id);
+  return query.where('status', '<>', 'OPEN').forKeyShare();
+});
+
 /** Keeps an ended obligation from being deleted until the transaction is over. An open one's row is left alone. */
 export async function keepEnded(db: Db, { tenant, id }: Ref): Promise<void> {
-  if (!db.locks) return;
-  const query = db.sql.selectFrom('obligations').select('id').where('tenant', '=', tenant).where('id', '=', id);
-  await query.where('status', '<>', 'OPEN').forKeyShare().execute();
+  if (db.locks) await shareEnded(db, { tenant, id });
 }
 
 /** Removes the sealed values and their salt. The digests stay, so the proof still checks. */

@@ -17,6 +17,8 @@ import type { Vault } from './vault.js';
 
 /** An undo is not given up lightly: its own blockers call a person long before. */
 const UNDO_WITHIN_MS = 365 * 24 * 3_600_000;
+/** Each costs an undo one row for every value of its call's result. */
+const MAX_PAIRED_FIELDS = 10;
 
 /** There is one id for the undo of a call, so there can never be two. */
 export function undoIdOf(call: string): string {
@@ -32,47 +34,62 @@ function nameOf(scope: Scope, kind: string, { per }: Once, sources: string[], kn
   return valuesDigest(scope, kind + UNDO_SUFFIX, { by: sources, per }, Object.fromEntries(values));
 }
 
-/** The names under which `tools` would undo a call, and those that a tool which is registered later may use. */
-export function namesOfCall(call: Earlier, tools: Definition[]): string[] {
+const inputsOf = (names: string[]): string[] => names.map((name) => `input.${name}`);
+
+function resultsOf(state: State): string[] {
+  return Object.entries(capturedBy(state)).flatMap(([name, value]) =>
+    isSealed(value) && value.sensitivity === 'secret' ? [] : `result.${name}`,
+  );
+}
+
+/** A number in a result may count only within one order, so it is paired with each of the `once` fields. */
+function pairsOf(results: string[], once: string[]): string[][] {
+  return results.flatMap((result) => inputsOf(once.slice(0, MAX_PAIRED_FIELDS)).map((input) => [result, input]));
+}
+
+function namesBy(call: Earlier, waysFor: (once: string[], results: string[]) => string[][]): string[] {
   const { state } = call;
   const { kind, once } = state.definition;
   if (!once) return [];
-  const inputs = once.by.map((name) => `input.${name}`);
-  const results = Object.entries(capturedBy(state)).flatMap(([name, value]) =>
-    isSealed(value) && value.sensitivity === 'secret' ? [] : `result.${name}`,
-  );
-  const ways = [
-    inputs,
-    ...partsOf(results, [inputs, ...oneByOne(inputs)]),
-    ...tools.flatMap((tool) =>
-      tool.undoes && canUndo(tool, state.definition) ? [Object.values(tool.undoes.match)] : [],
-    ),
-  ];
-  return [...new Set(ways.map((sources) => nameOf(state, kind, once, sources, valuesOf(call, {}))))].sort();
+  const known = valuesOf(call, {});
+  return [...new Set(waysFor(once.by, resultsOf(state)).map((way) => nameOf(state, kind, once, way, known)))].sort();
 }
 
-const oneByOne = (sources: string[]): string[][] => sources.map((source) => [source]);
-
-/** Each value of a result, alone and beside each group of `once` values, since a number may count only within one order. */
-function partsOf(results: string[], groups: string[][]): string[][] {
-  return results.flatMap((result) => [[result], ...groups.map((group) => [result, ...group])]);
+/** The names under which `tools` would undo a call, and those that a tool which is registered later may use. */
+export function namesOfCall(call: Earlier, tools: Definition[]): string[] {
+  const { definition } = call.state;
+  return namesBy(call, (once, results) => [
+    inputsOf(once),
+    ...results.map((result) => [result]),
+    ...tools.flatMap((tool) => (tool.undoes && canUndo(tool, definition) ? [Object.values(tool.undoes.match)] : [])),
+  ]);
 }
 
-/** One way in which the input of an undoing tool names the call that it would reverse. */
+/** More names for a later tool: each result beside `once` values. They need no lock but that of the result's own name. */
+export function jointNamesOfCall(call: Earlier): string[] {
+  return namesBy(call, (once, results) => [
+    ...pairsOf(results, once),
+    ...results.map((result) => [result, ...inputsOf(once)]),
+  ]);
+}
+
+/** How the input of an undoing tool names the call that it would reverse. */
 interface Naming {
   name: string;
-  /** Set where the name is made from only some of the values. Other calls may have those too, so ask this of what it finds. */
-  fits?: (call: Earlier | Deleted) => boolean;
+  /** By some of the values alone. Other calls may have those too, so ask `fits` of what these find. */
+  partial: string[];
+  /** With `evenErased`, a value that has been erased is taken to be the same. */
+  fits: (call: Earlier | Deleted, evenErased: boolean) => boolean;
 }
 
-/** The whole name comes first. `theirOnce` are the `once` fields of the tool that is undone. */
-export function namingsIn(
+/** `theirOnce` are the `once` fields of the tool that is undone. */
+export function namingIn(
   scope: Scope,
   { tool, match }: Undoes,
   once: Once,
   input: JsonObject,
   theirOnce: string[],
-): Naming[] {
+): Naming {
   const sources = Object.values(match);
   const given = Object.fromEntries(Object.entries(match).map(([field, source]) => [source, own(input, field) ?? null]));
   const asGiven: Known = (part, it) => own(given, `${part}.${it}`);
@@ -83,19 +100,18 @@ export function namingsIn(
     ),
   );
   const name = named(sources);
-  const inputs = theirOnce.map((it) => `input.${it}`).filter((it) => sources.includes(it));
-  const results = sources.filter((it) => it.startsWith('result.'));
-  function fits(call: Earlier | Deleted, some: string[]): boolean {
-    const [known, erased] = [valuesOf(call, theirs), erasedIn(call)];
-    // An erased value may have been the same. But a `once` value has a name of its own, which will tell.
-    const isTold = (source: string): boolean => some.length === 1 && inputs.includes(source);
-    const passes: Known = (part, it) =>
-      (erased[part].includes(it) && !isTold(`${part}.${it}`) ? asGiven : known)(part, it);
-    return named(sources, passes) === name;
-  }
-  const groups = inputs.length === theirOnce.length ? [inputs] : oneByOne(inputs);
-  const parts = partsOf(results, groups).filter(({ length }) => length < sources.length);
-  return [{ name }, ...parts.map((some): Naming => ({ name: named(some), fits: (call) => fits(call, some) }))];
+  const results = sources.length > 1 ? sources.filter((it) => it.startsWith('result.')) : [];
+  const pairs = pairsOf(results, theirOnce).filter((pair) => pair.every((it) => sources.includes(it)));
+  return {
+    name,
+    partial: [...results.map((it) => [it]), ...pairs].map((some) => named(some)),
+    fits(call, evenErased) {
+      const [known, erased] = [valuesOf(call, theirs), erasedIn(call)];
+      return (
+        named(sources, (part, it) => (evenErased && erased[part].includes(it) ? asGiven : known)(part, it)) === name
+      );
+    },
+  };
 }
 
 /** A call's own compensation, in the form of a job's undo. A call that is done has none that may have written. */

@@ -1,7 +1,9 @@
 /** Interleavings that only PostgreSQL allows. Each holds one transaction open while another decides. */
+import { join } from 'node:path';
 import { afterAll } from '@jest/globals';
 import { sql } from 'kysely';
 import { boxedSends } from '../../src/activities/boxed-sends.js';
+import { archiveAndDelete } from '../../src/calls/deletion.js';
 import { COMPENSATION, jobOf } from '../support/jobs.js';
 import { startPostgres } from '../support/postgres.js';
 import { addingStep, callThrough, movedOfThree, REFUND, refundTool } from '../support/tools.js';
@@ -71,6 +73,29 @@ test.each([
   release();
   await Promise.all([acting, sending]);
   expect(world.provider.count('transfers')).toBe(sent);
+});
+
+test('a new call does not get the id of one with its values that is just being deleted', async () => {
+  const callWith = async (seat) => {
+    await tool('remind', [addingStep('note', 'notes', ['seat'])], {
+      once: { by: ['seat'], within: '1d' },
+      input: { seat },
+    });
+    const { id } = await callThrough(world, { name: 'remind', input: SEAT });
+    await world.jump('2d');
+    return id;
+  };
+  const first = await callWith('string');
+  await world.must('erase', { id: await callWith({ type: 'string', personal: true }) });
+  await tool('remind', [addingStep('note', 'notes', ['seat'])]);
+  const { reached, release } = holdNext();
+  const archive = join(world.config.dir, 'proofs');
+  const deleting = archiveAndDelete(world.contexts.api, { tenant: 'default', id: first }, archive, world.now());
+  await reached;
+  const calling = world.must('callTool', { name: 'remind', input: SEAT });
+  await untilEndedOrBlocked(calling);
+  release();
+  expect([await deleting, (await calling).id === first]).toEqual([1, false]);
 });
 
 describe.each(['input', 'result'])('at most one effect: a new booking keeps a cancellation by %s in place', (by) => {

@@ -432,12 +432,22 @@ export function testRetention(newLedger: () => Promise<string | undefined>) {
     (period) => {
       const FIELDS = { order: 'input.order', sku: 'input.sku', cents: 'input.cents', id: 'result.refund' };
 
-      test.each([[['order', 'sku']], [['id', 'order']], [['id', 'cents']], [['id', 'order', 'sku']]])(
-        'does not undo the call that it names by %j',
-        async (names) => {
+      test.each(
+        [
+          [['order', 'sku']],
+          [['id', 'order']],
+          [['id', 'cents']],
+          [['id', 'order', 'sku']],
+          [
+            ['id', 'order', 'sku'],
+            ['order', 'sku', 'cents'],
+          ],
+        ].map(([names, once = ['order', 'sku']]) => ({ names, once })),
+      )(
+        'does not undo the call that it names by $names, of those with $once, but does undo another',
+        async ({ names, once }) => {
           await begin();
           const input = { order: PERSONAL, sku: PERSONAL, cents: { type: 'integer', min: 1, personal: true } };
-          const once = ['order', 'sku'];
           await world.apply(
             refundTool({ title: 'Refund', input, once: { by: once, within: '1d' } }, { compensation: COMPENSATION }),
           );

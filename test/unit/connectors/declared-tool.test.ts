@@ -271,18 +271,22 @@ test.each([
   await world.close();
 });
 
-test('at most one effect: a refused call of another spelling does not hide the one that wrote', async () => {
-  const send = jest.fn((_, { key }) => void rows.push({ key, booked: true }));
-  const { world, rows, call, keepFor } = await spelled(HOST, { by: ['room'], within: '1d' }, { send });
-  const first = await call(HOSTS[0]);
-  await world.advance('25h');
-  send.mockImplementationOnce(() => rejected('Full.'));
-  expect((await call(HOSTS[1])).status).toBe('rejected');
-  await keepFor('365d');
-  expect(await call(HOSTS[1])).toMatchObject({ status: 'rejected', message: expect.stringContaining(first.id) });
-  expect([(await call(HOSTS[0])).id, rows.length]).toEqual([first.id, 1]);
-  await world.close();
-});
+test.each([[[]], [[HOSTS[1]]]])(
+  'at most one effect: a refused call of another spelling does not hide the one that wrote, after %j',
+  async (earlier) => {
+    const send = jest.fn((_, { key }) => void rows.push({ key, booked: true }));
+    const { world, rows, call, keepFor } = await spelled(HOST, { by: ['room'], within: '1d' }, { send });
+    for (const room of earlier) await call(room).then(() => world.advance('2d'));
+    const first = await call(HOSTS[0]);
+    await world.advance('2d');
+    send.mockImplementationOnce(() => rejected('Full.'));
+    expect((await call(HOSTS[1])).status).toBe('rejected');
+    await keepFor('3d');
+    expect(await call(HOSTS[1])).toMatchObject({ status: 'rejected', message: expect.stringContaining(first.id) });
+    expect([(await call(HOSTS[0])).id, rows.length]).toEqual([first.id, earlier.length + 1]);
+    await world.close();
+  },
+);
 
 test('at most one effect: an erasure frees no values for another spelling', async () => {
   const { world, rows, call } = await spelled(z.string().meta({ personal: true }).pipe(HOST));

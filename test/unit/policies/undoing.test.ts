@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { markOf } from '../../../src/policies/once.js';
-import { namesOfCall, namingsIn, redoes } from '../../../src/policies/undoing.js';
+import { namesOfCall, namingIn, redoes } from '../../../src/policies/undoing.js';
 import { Vault } from '../../../src/policies/vault.js';
 import { callThrough, REFUND, refundTool } from '../../support/tools.js';
 import { createWorld } from '../../support/world.js';
@@ -13,7 +13,7 @@ test('a call has no name by a secret result that no tool asks for, and none at a
   const vault = new Vault('salt', new Map());
   state.steps[0].captured.refund = vault.seal('ann@example.com', 'secret');
   const tool = { once: { by: ['to'] }, undoes: { tool: 'refund', match: { to: 'result.refund' } } };
-  const [{ name }] = namingsIn(state, tool.undoes, tool.once, { to: 'ann@example.com' }, []);
+  const { name } = namingIn(state, tool.undoes, tool.once, { to: 'ann@example.com' }, []);
   expect(namesOfCall({ state, vault }, [{ ...tool, undoes: { ...tool.undoes, tool: 'other' } }])).not.toContain(name);
   expect(namesOfCall({ state, vault }, [tool])).toContain(name);
   expect(namesOfCall({ state: { ...state, definition: { kind: 'refund' } }, vault }, [tool])).toEqual([]);
@@ -24,7 +24,7 @@ test('a call has no name by a secret result that no tool asks for, and none at a
 test('a deleted call is still known by its name, in which a value that is left out counts too', () => {
   const undoes = { tool: 'book', match: { id: 'result.id', seat: 'input.seat' } };
   const fits = (input, marks) =>
-    namingsIn({ ledger: 'l', tenant: 't' }, undoes, { by: ['id', 'seat'] }, input, [])[1].fits({
+    namingIn({ ledger: 'l', tenant: 't' }, undoes, { by: ['id', 'seat'] }, input, []).fits({
       marks,
       result: { id: 7 },
     });
