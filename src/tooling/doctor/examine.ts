@@ -9,7 +9,7 @@ import { sameValue } from '../../policies/kernel/digest.js';
 import { keyPath, loadKeys, readTrusted, trustedPath } from '../../workers/keys.js';
 import { devTemporal } from '../dev/state.js';
 import { fail, diagnose, ok, warn, type Diagnosis, type Result } from './diagnosis.js';
-import { appliedDefinitions, examineClock, examineLedger, examineVerifierAccess } from './ledger.js';
+import { appliedDefinitions, examineClock, examineLedger, examineSecret, examineVerifierAccess } from './ledger.js';
 import { examineReads } from './reads.js';
 import { examineTemporal } from './temporal.js';
 
@@ -38,7 +38,12 @@ export async function examine(config: Config, only: Role | undefined, env: NodeJ
   for (const patient of applied) reads.push(...(await examineReads(config, patient)));
   const findings = await Promise.all(checks);
   const clockIsSound = !findings.some(({ check, result }) => check === 'clock' && result === 'fail');
-  return [...findings, ...reads, ...(await examineTemporal(config, roles, dev, clockIsSound))];
+  return [
+    ...findings,
+    ...examineSecret(config, applied),
+    ...reads,
+    ...(await examineTemporal(config, roles, dev, clockIsSound)),
+  ];
 }
 
 function examineKey(config: Config, role: Role, alone: boolean): Result {

@@ -8,10 +8,12 @@ import type { Ledger } from '../../ledger/tables.js';
 import type { Config } from '../../model/config.js';
 import { found, isoTime } from '../../model/json.js';
 import { CLOCK_SETTLE_MS, MAX_SKEW_MS } from '../../model/limits.js';
+import { isPersonal } from '../../policies/once.js';
 import { describeWatch } from '../../policies/restore.js';
 import { describeSkew, skewMs, type ClockReading } from '../../policies/skew.js';
+import { quoted } from '../../policies/wording.js';
 import { connectLedger } from '../../workers/ledger.js';
-import { fail, ok, warn, type Result } from './diagnosis.js';
+import { fail, ok, warn, type Diagnosis, type Result } from './diagnosis.js';
 import type { Patient } from './reads.js';
 
 /** Read-only even under the writers' URL, so that a newer doctor does not migrate a ledger that is in use. */
@@ -74,6 +76,14 @@ export function appliedDefinitions(config: Config): Promise<Patient[]> {
     }
     return patients;
   });
+}
+
+/** An erasure leaves digests of these values, against which a guess could be tested. */
+export function examineSecret({ retention }: Config, applied: Patient[]): Diagnosis[] {
+  const kinds = applied.flatMap(({ definition }) => (isPersonal(definition) ? definition.kind : []));
+  if (retention.secret !== undefined || kinds.length === 0) return [];
+  const risk = `The personal "once" values of ${quoted(kinds)} can be guessed from the ledger, even after an erasure.`;
+  return [{ check: 'retention.secret', ...warn(`${risk} Set it in surety.yaml. Only later calls gain from it.`) }];
 }
 
 export function examineVerifierAccess(config: Config, compare: boolean): Promise<Result> {

@@ -121,5 +121,6 @@ export async function examineQueue(
     if (live.length === 0) return fail(`Nothing polls "${name}". Start one with: surety serve ${role}`);
     for (const { identity } of live) identities.add(String(identity));
   }
-  return ok(`"${name}" is polled by ${[...identities].join(', ')}.`);
+  // A poll lasts up to a minute, so one that has only just stopped looks the same.
+  return ok(`"${name}" was polled in the last ${POLLER_SILENT_MS / 1000} s, by ${[...identities].join(', ')}.`);
 }

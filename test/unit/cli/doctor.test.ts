@@ -1,6 +1,7 @@
 import { afterAll, expect, test } from '@jest/globals';
 import { loadConfig } from '../../../src/schemas/config.js';
 import { freePort } from '../../../src/tooling/dev/ports.js';
+import { examineSecret } from '../../../src/tooling/doctor/ledger.js';
 import { examineReads } from '../../../src/tooling/doctor/reads.js';
 import { examineQueue, examineTemporal } from '../../../src/tooling/doctor/temporal.js';
 import { clause, loaded, scratchFolder, written } from '../../support/documents.js';
@@ -99,4 +100,16 @@ test('doctor says what to start when nothing listens where Temporal should', asy
   expect(await examineTemporal(loadConfig(scratch.dir), ['api'], dev)).toEqual([
     { check: 'api Temporal', result: 'fail', message: expect.stringContaining(`${address}. Run "surety dev"`) },
   ]);
+});
+
+test('personal "once" values get a warning until there is a secret for their digests', () => {
+  const tool = (kind, sensitivity) => ({ definition: { kind, once: { by: ['to'] }, input: { to: { sensitivity } } } });
+  const [mail, ping] = [tool('mail', 'personal'), tool('ping', undefined)];
+  expect(examineSecret({ retention: {} }, [mail, ping])).toMatchObject([
+    { check: 'retention.secret', result: 'warn', message: expect.stringContaining('of "mail" can be guessed') },
+  ]);
+  expect([
+    ...examineSecret({ retention: {} }, [ping]),
+    ...examineSecret({ retention: { secret: 's' } }, [mail]),
+  ]).toEqual([]);
 });
