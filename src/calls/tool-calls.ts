@@ -12,7 +12,7 @@ import type { Definition } from '../model/definition.js';
 import { SYSTEM } from '../model/events.js';
 import type { Parent } from '../model/jobs.js';
 import { found, type JsonObject } from '../model/json.js';
-import type { Principal } from '../model/principal.js';
+import type { Principal, Ref } from '../model/principal.js';
 import { REQUEST_PREFIX, type Deleted } from '../model/retention.js';
 import type { CallOutcome, CallStatus } from '../model/tools.js';
 import { checkFields } from '../policies/fields.js';
@@ -115,13 +115,17 @@ export async function openCall(
 async function createCall(context: Context, db: Db, request: CallRequest, taking: Taking): Promise<Outcome<Log>> {
   const { tenant, by, tool, job, parent, input } = request;
   const id = idOf(tool.definition, taking);
-  await keepEnded(db, { tenant, id });
-  if (!(await findDeleted(db, { tenant, id }))) {
+  if (!hasPublicValues(tool.definition) || !(await wasDeleted(db, { tenant, id }))) {
     const created = await createObligation(context, db, { tenant, id, by, job, parent, input }, tool, taking);
     if (!created.ok) return created;
     if (created.value) return succeed(created.value);
   }
   return createCall(context, db, request, { ...taking, previous: id });
+}
+
+async function wasDeleted(db: Db, ref: Ref): Promise<boolean> {
+  await keepEnded(db, ref);
+  return (await findDeleted(db, ref)) !== undefined;
 }
 
 /** The forms of a request's id and of its alias. Adapters derive those from the input, so they count as personal. */
@@ -158,9 +162,11 @@ async function askedBefore(
  * first call. But an id is in every proof, so personal values have no part in one.
  */
 function idOf(definition: Definition, { digest: values, previous }: Taking): string {
-  const { kind, once } = definition;
-  const isPublic = once && !isPersonal(definition);
-  return derivedId(kind, isPublic ? found(values, 'digest') : randomUUID(), previous);
+  return derivedId(definition.kind, hasPublicValues(definition) ? found(values, 'digest') : randomUUID(), previous);
+}
+
+function hasPublicValues(definition: Definition): boolean {
+  return Boolean(definition.once) && !isPersonal(definition);
 }
 
 export interface Waiting {
