@@ -45,14 +45,14 @@ async function takeParsedValues(
   await lockValues(db, values);
   // A transform can put a personal field into any other, so these digests always have the form for personal values.
   const formsOf = await digestForms(context, db);
-  const takerOf = (digest: string): Promise<Log | Deleted | undefined> =>
+  const load = (digest: string): Promise<Log | Deleted | undefined> =>
     loadTaker(context, db, row.tenant, formsOf(digest));
-  const [last, alike] = [await takerOf(values), await takerOf(spelling)];
+  const [last, alike] = [await load(values), await load(spelling)];
   // Between calls of one spelling, the opening has decided.
   const isOther = (call: Log | Deleted): boolean => !alike || footprint(alike).id !== footprint(call).id;
   const ofLast = last && isOther(last) ? await lastWriter(context, db, row.tenant, last) : undefined;
   // A call that wrote nothing must not hide one of another spelling, whose values a later version may keep for longer.
-  const hidden = await lastWriter(context, db, row.tenant, await takerOf(displaced));
+  const hidden = await lastWriter(context, db, row.tenant, await load(displaced));
   const [writer] = [ofLast, hidden && isOther(hidden) ? hidden : undefined]
     .flatMap((call) => (call ? footprint(call) : []))
     .sort((left, right) => (right.endedAtMs ?? Infinity) - (left.endedAtMs ?? Infinity));

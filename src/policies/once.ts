@@ -204,12 +204,17 @@ export function differingFields({ state, vault }: Earlier, input: JsonObject): s
   return [...Object.entries(state.input).flatMap(([name, was]) => (differs(name, was) ? [name] : [])), ...strange];
 }
 
+/** Fields of the input, as the sources of a `match` name them. */
+export function inputsOf(names: string[]): string[] {
+  return names.map((name) => `input.${name}`);
+}
+
 /** Whether one tool names a single call of another, as it must to undo it. */
 export function canUndo(undo: Definition, target: Definition): boolean {
   const { once } = target;
   if (undo.undoes?.tool !== target.kind || !undo.once || !once || undo.once.per !== once.per) return false;
   const sources = Object.values(undo.undoes.match);
-  const byInput = sameValue(sources.toSorted(), once.by.map((name) => `input.${name}`).sort());
+  const byInput = sameValue(sources.toSorted(), inputsOf(once.by).sort());
   return byInput || sources.some((source) => source.startsWith('result.'));
 }
 

@@ -11,7 +11,17 @@ import { digest } from './kernel/digest.js';
 import { bind, factAt, stepFacts } from './kernel/facts.js';
 import { mapValues, referencesIn } from './kernel/references.js';
 import { ownSteps, restsOnFence, specOf } from './kernel/steps.js';
-import { canUndo, erasedIn, UNDO_ID, valuesDigest, valuesOf, type Earlier, type Known, type Scope } from './once.js';
+import {
+  canUndo,
+  erasedIn,
+  inputsOf,
+  UNDO_ID,
+  valuesDigest,
+  valuesOf,
+  type Earlier,
+  type Known,
+  type Scope,
+} from './once.js';
 import { capturedBy } from './tools.js';
 import type { Vault } from './vault.js';
 
@@ -33,8 +43,6 @@ function nameOf(scope: Scope, kind: string, { per }: Once, sources: string[], kn
   });
   return valuesDigest(scope, kind + UNDO_SUFFIX, { by: sources, per }, Object.fromEntries(values));
 }
-
-const inputsOf = (names: string[]): string[] => names.map((name) => `input.${name}`);
 
 function resultsOf(state: State): string[] {
   return Object.entries(capturedBy(state)).flatMap(([name, value]) =>

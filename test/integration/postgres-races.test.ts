@@ -4,7 +4,7 @@ import { afterAll } from '@jest/globals';
 import { sql } from 'kysely';
 import { boxedSends } from '../../src/activities/boxed-sends.js';
 import { archiveAndDelete } from '../../src/calls/deletion.js';
-import { COMPENSATION, jobOf } from '../support/jobs.js';
+import { COMPENSATION, jobOf, openRefundInJob } from '../support/jobs.js';
 import { startPostgres } from '../support/postgres.js';
 import { addingStep, callThrough, movedOfThree, REFUND, refundTool } from '../support/tools.js';
 import { until } from '../support/until.js';
@@ -160,15 +160,7 @@ test.each([
   "at most one effect: a tool that is registered during a job's undo and names the call by %j is not sent",
   async (match) => {
     await world.apply(refundTool({}, { compensation: COMPENSATION }));
-    await world.apply(jobOf([{ id: 'settle', tools: ['refund'] }]));
-    const agent = await world.addAgent('holder', ['settle']);
-    await world.start('job', 'complaint', { order: 'A-1' });
-    await agent.must('callStepTool', {
-      ...(await agent.authority('job')),
-      step: 'settle',
-      tool: 'refund',
-      input: REFUND,
-    });
+    await openRefundInJob(world);
     await world.advance('1s');
     await world.move('job', 'settle');
     await world.must('cancel', { id: 'job' });

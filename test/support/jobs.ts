@@ -1,7 +1,7 @@
 /** A job whose one step has tools, on the world's provider. */
 import type { JsonObject } from '../../src/model/json.js';
 import { addingStep, REFUND, refundTool } from './tools.js';
-import { createWorld, memoryConnector } from './world.js';
+import { createWorld, memoryConnector, type World } from './world.js';
 
 /** Order A-1 has been refunded for its mug. */
 export const GOAL = [
@@ -37,6 +37,15 @@ const MAIL = {
 export function jobOf(steps: JsonObject[], rest: JsonObject = {}): JsonObject {
   const agent = { capabilities: ['settle'], progress: '10m' };
   return { surety: 1, kind: 'complaint', input: { order: 'string' }, deadline: '7d', agent, steps, ...rest };
+}
+
+/** Starts the job `job`, whose holder calls the `refund` tool that has been applied. The call is not run yet. */
+export async function openRefundInJob(world: World) {
+  await world.apply(jobOf([{ id: 'settle', tools: ['refund'] }]));
+  const agent = await world.addAgent('holder', ['settle']);
+  await world.start('job', 'complaint', { order: 'A-1' });
+  const on = { ...(await agent.authority('job')), step: 'settle' };
+  await agent.must('callStepTool', { ...on, tool: 'refund', input: REFUND });
 }
 
 export async function jobWorld(job: JsonObject, refundStep: JsonObject = {}, bank: JsonObject = {}) {

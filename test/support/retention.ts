@@ -11,7 +11,7 @@ import { valuesDigest } from '../../src/policies/once.js';
 import { checkReconciliation } from '../../src/proof/reconciliation.js';
 import { checkProofText } from '../../src/proof/text.js';
 import { change, GOOD, RELEASE } from './changes.js';
-import { COMPENSATION, jobOf } from './jobs.js';
+import { COMPENSATION, jobOf, openRefundInJob } from './jobs.js';
 import { reconcile } from './reconciling.js';
 import { addingStep, callThrough, REFUND, refundTool } from './tools.js';
 import { transferOf } from './transfer.js';
@@ -451,15 +451,7 @@ export function testRetention(newLedger: () => Promise<string | undefined>) {
           await world.apply(
             refundTool({ title: 'Refund', input, once: { by: once, within: '1d' } }, { compensation: COMPENSATION }),
           );
-          await world.apply(jobOf([{ id: 'settle', tools: ['refund'] }]));
-          const agent = await world.addAgent('holder', ['settle']);
-          await world.start('job', 'complaint', { order: 'A-1' });
-          await agent.must('callStepTool', {
-            ...(await agent.authority('job')),
-            step: 'settle',
-            tool: 'refund',
-            input: REFUND,
-          });
+          await openRefundInJob(world);
           await world.run();
           await world.must('cancel', { id: 'job' });
           await world.advance('1h');
