@@ -1,7 +1,7 @@
 /** Single sign-on and the life of a session, in Chromium, on the in-memory world. */
 import { expect, test } from '@jest/globals';
 import { flawsOf } from '../support/browser.js';
-import { button, confirm, follow, newTab, PHONE, sees, signInAt, submit } from '../support/console.js';
+import { button, confirm, dialogGone, follow, newTab, PHONE, sees, signInAt, submit } from '../support/console.js';
 import { serveWithProvider } from '../support/identity-provider.js';
 import { payment } from '../support/payment.js';
 import { serveWorld } from '../support/served-world.js';
@@ -78,7 +78,7 @@ test('every tab shows the person whom the browser now holds, and signs out with 
   const second = await first.context().newPage();
   await second.goto(`${url}/#/signin/${(await world.must('signInLink', { name: 'audit' })).link}`);
   await sees(first.locator('.me'), 'Auditor');
-  await first.getByRole('dialog').waitFor({ state: 'detached' });
+  await dialogGone(first);
   await button(second, 'Sign out').click();
   await first.getByLabel('Token').waitFor();
 });

@@ -54,5 +54,9 @@ export async function submit(page: Page, values: Record<string, string | [string
 
 /** The same, for a dialog that then closes. */
 export async function confirm(page: Page, values?: Parameters<typeof submit>[1]) {
-  await (await submit(page, values)).waitFor({ state: 'detached' });
+  await submit(page, values);
+  await dialogGone(page);
 }
+
+/** A dialog loses its role as it closes, but its labels stay in the page until the next render. */
+export const dialogGone = (page: Page) => page.locator('dialog').waitFor({ state: 'detached' });
