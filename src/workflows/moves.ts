@@ -22,8 +22,37 @@ const RETRY = { initialInterval: '250ms', maximumInterval: '10s' } as const;
 /** A worker that dies is noticed by its missing heartbeat. Every activity is safe to run twice. */
 const OUTSIDE: ActivityOptions = { startToCloseTimeout: '1h', heartbeatTimeout: '6s', retry: RETRY };
 
-export function local(summary: string): OrchestratorActivities {
-  return proxyLocalActivities<OrchestratorActivities>({ startToCloseTimeout: '10s', retry: RETRY, summary });
+/** Starts a run's local activities, and knows whether any is still out. */
+export class Locals {
+  private out = 0;
+
+  get areOut(): boolean {
+    return this.out > 0;
+  }
+
+  as(summary: string): OrchestratorActivities {
+    const activities = proxyLocalActivities({ startToCloseTimeout: '10s', retry: RETRY, summary });
+    const end = (): void => void (this.out -= 1);
+    return new Proxy({} as OrchestratorActivities, {
+      get:
+        (_, name: string) =>
+        (...args: unknown[]): unknown => {
+          this.out += 1;
+          const result = activities[name]?.(...args);
+          // Beside the caller's wait and not before it, since one more step could reorder the commands of a replay.
+          result?.then(end, end);
+          return result;
+        },
+    });
+  }
+}
+
+/** What a run makes its moves with. */
+export interface Mover {
+  id: string;
+  run: Run;
+  settings: RunSettings;
+  locals: Locals;
 }
 
 function regular(summary: string): OrchestratorActivities {
@@ -31,8 +60,9 @@ function regular(summary: string): OrchestratorActivities {
 }
 
 /** Every activity decides again from the ledger, and returns the view that says what is due next. */
-export async function perform(id: string, task: Task, run: Run, settings: RunSettings): Promise<View> {
-  const orchestrator = (isLocal(task) ? local : regular)(task.summary);
+export async function perform(mover: Mover, task: Task): Promise<View> {
+  const { id, run, settings, locals } = mover;
+  const orchestrator = isLocal(task) ? locals.as(task.summary) : regular(task.summary);
   switch (task.name) {
     // News: someone has written to the ledger, sent a proposal or cancelled the run, or time has run out for something.
     case 'read':
@@ -64,15 +94,15 @@ export async function perform(id: string, task: Task, run: Run, settings: RunSet
     case 'prepare':
       return orchestrator.prepare(id, task.target);
     case 'runCheck':
-      return runCheck(id, task, run, settings);
+      return runCheck(mover, task);
     case 'execute':
       // Nothing is awaited before a regular one, since older histories have it ahead of the turn's timer.
       if (!beginsLocally(run, settings)) return orchestrator.execute(id, task.target);
-      return (await local(task.summary).suretyExecute(id, task.target)) ?? orchestrator.execute(id, task.target);
+      return (await locals.as(task.summary).suretyExecute(id, task.target)) ?? orchestrator.execute(id, task.target);
 
     // Verification: another role reads the real system, and only its signed verdict counts.
     case 'verify':
-      return verify(id, task, settings);
+      return verify(mover, task);
   }
 }
 
@@ -80,13 +110,13 @@ function beginsLocally({ isMakingOne, view }: Run, { boxed }: RunSettings): bool
   return boxed === true && isMakingOne && fitsBox(view);
 }
 
-async function verify(id: string, { target, summary }: Move, settings: RunSettings): Promise<View> {
+async function verify({ id, settings, locals }: Mover, { target, summary }: Move): Promise<View> {
   const verifier = proxyActivities<VerifierActivities>({ ...OUTSIDE, taskQueue: settings.verifierQueue, summary });
   const signed = await verifier.verify(id, target);
-  return local('Record the verdict').recordVerdict(id, signed);
+  return locals.as('Record the verdict').recordVerdict(id, signed);
 }
 
-async function runCheck(id: string, { target, summary }: Move, run: Run, settings: RunSettings): Promise<View> {
+async function runCheck({ id, run, settings, locals }: Mover, { target, summary }: Move): Promise<View> {
   const { view, order } = await regular('Order the check').orderCheck(id, target);
   if (!order) return view;
   run.show(view);
@@ -104,7 +134,7 @@ async function runCheck(id: string, { target, summary }: Move, run: Run, setting
     );
   } catch (error) {
     if (!(error instanceof ActivityFailure && error.cause instanceof TimeoutFailure)) throw error;
-    run.show(await local('Record that no runner answers').recordStall(id, target));
+    run.show(await locals.as('Record that no runner answers').recordStall(id, target));
     signed = await proxyActivities<RunnerActivities>(options).runCheck(order);
   }
   return regular('Record the check').recordCheck(id, signed);

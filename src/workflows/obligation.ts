@@ -30,14 +30,13 @@ import {
   RENEGOTIATE_SIGNAL,
   STATUS_QUERY,
   WAKE_SIGNAL,
-  type RunSettings,
   type StartInput,
   type Summary,
   type View,
 } from '../model/view.js';
 import { isLocal, Run, type Mail, type Task } from '../policies/planning/run.js';
 import { createDisplay } from './display.js';
-import { local, perform } from './moves.js';
+import { Locals, perform, type Mover } from './moves.js';
 
 const REPEAT_POLL_MS = 5000;
 
@@ -80,19 +79,20 @@ async function keep(
   mail.woken = false;
   // News comes only with the next workflow task, which a local activity puts off until this one has nearly timed out.
   const sendByMs = wasCancelled() ? 0 : Date.now() + taskTimeoutMs / 2;
-  const adoption = local('Adopt the obligation').adopt(id, bounded(input, MAX_BODY_BYTES), {
+  const locals = new Locals();
+  const adoption = locals.as('Adopt the obligation').adopt(id, bounded(input, MAX_BODY_BYTES), {
     runId,
     sendByMs,
     follows,
   });
-  const show = answerUpdates(id, adoption);
+  const show = answerUpdates(id, locals, adoption);
   const adopted = await adoption;
   if ('earlier' in adopted) return follow(adopted.earlier, input, wasCancelled);
   if (!adopted.ok) throw ApplicationFailure.nonRetryable(adopted.message, adopted.code);
 
   const { view, settings } = adopted.value;
   const run = (show.run = new Run(view, mail));
-  const startDue = createStarter(id, run, settings);
+  const startDue = createStarter({ id, run, settings, locals });
   const timer = new Timer();
   const display = createDisplay(settings);
   setHandler(defineQuery<Summary>(STATUS_QUERY), () => summaryOf(run.view));
@@ -100,12 +100,14 @@ async function keep(
   // once it is idle, or else as soon as the hold is lifted.
   const isHeld = (): boolean => wasCancelled() && run.view.blockers.some(({ code }) => code === 'CANCEL_REQUESTED');
   let wasHeld = false;
+  // Temporal's SDK can report a local activity after the command that closes the run, and the server refuses that for ever.
+  const mayClose = (): boolean => !locals.areOut || !patched('close-after-local-activities');
   const isLifted = (): boolean =>
-    wasHeld && !isHeld() && run.view.status === 'OPEN' && run.isCaughtUp && allHandlersFinished();
+    wasHeld && !isHeld() && run.view.status === 'OPEN' && run.isCaughtUp && allHandlersFinished() && mayClose();
   const isSpent = (): boolean =>
     run.isIdle ? isHeld() || isLong(settings.maxHistoryEvents) : run.isCaughtUp && isNearLimit();
-  const needsNewRun = (): boolean => allHandlersFinished() && isSpent();
-  const isOver = (): boolean => run.isOver && allHandlersFinished();
+  const needsNewRun = (): boolean => allHandlersFinished() && isSpent() && mayClose();
+  const isOver = (): boolean => run.isOver && allHandlersFinished() && mayClose();
   for (;;) {
     wasHeld ||= isHeld();
     if (isLifted()) return goOn(run.view);
@@ -139,12 +141,14 @@ function followedIn(about: unknown): string | undefined {
 }
 
 /** The Update `renegotiate` is the signal of that name, but its sender hears of a refusal. */
-function answerUpdates(id: string, adoption: Promise<unknown>): { run?: Run } {
+function answerUpdates(id: string, locals: Locals, adoption: Promise<unknown>): { run?: Run } {
   const show: { run?: Run } = {};
   setHandler(defineUpdate<Summary, [unknown]>(RENEGOTIATE_SIGNAL), (proposal) =>
     CancellationScope.nonCancellable(async () => {
       await adoption;
-      const { refused, ...view } = await local('Record a proposal').propose(id, bounded(proposal, MAX_SIGNAL_BYTES));
+      const { refused, ...view } = await locals
+        .as('Record a proposal')
+        .propose(id, bounded(proposal, MAX_SIGNAL_BYTES));
       show.run?.show(view);
       if (refused) throw ApplicationFailure.nonRetryable(refused.message, refused.code);
       return summaryOf(view);
@@ -153,7 +157,8 @@ function answerUpdates(id: string, adoption: Promise<unknown>): { run?: Run } {
   return show;
 }
 
-function createStarter(id: string, run: Run, settings: RunSettings): () => void {
+function createStarter(mover: Mover): () => void {
+  const { run } = mover;
   let bug: unknown;
   let row = { historyLength: 0, tasks: 0 };
   /** Local tasks that follow one another report in one message to Temporal, whose size is limited. */
@@ -165,7 +170,7 @@ function createStarter(id: string, run: Run, settings: RunSettings): () => void 
   async function start(task: Task): Promise<void> {
     try {
       if (isLocal(task) && isOneTooMany()) await sleep(1);
-      run.show(await perform(id, task, run, settings));
+      run.show(await perform(mover, task));
     } catch (error) {
       // Anyone who reaches the namespace can fail an activity.
       if (error instanceof TemporalFailure) log.warn('A move failed and will be made again.');

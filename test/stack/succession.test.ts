@@ -61,6 +61,19 @@ async function act(child: ChildProcess) {
   }
 }
 
+async function reset(id: string, runId: string, taskIndex: number) {
+  const tasks = (await history(id, runId)).filter((event) => event.workflowTaskCompletedEventAttributes);
+  await (
+    await stack.temporal()
+  ).workflowService.resetWorkflowExecution({
+    namespace: 'default',
+    workflowExecution: { workflowId: id, runId },
+    workflowTaskFinishEventId: tasks[taskIndex]?.eventId,
+    reason: 'test',
+    requestId: randomUUID(),
+  });
+}
+
 async function expectOneProvenEffect(id: string) {
   await stack.untilStatus(id, 'DISCHARGED');
   expect([provider.count(id), provider.writes(id).length]).toEqual([1, 1]);
@@ -176,19 +189,6 @@ describe('with every role up', () => {
     expect(await events(id, 'deadline_proposed')).toHaveLength(names.length);
   });
 
-  async function reset(id: string, runId: string, taskIndex: number) {
-    const tasks = (await history(id, runId)).filter((event) => event.workflowTaskCompletedEventAttributes);
-    await (
-      await stack.temporal()
-    ).workflowService.resetWorkflowExecution({
-      namespace: 'default',
-      workflowExecution: { workflowId: id, runId },
-      workflowTaskFinishEventId: tasks[taskIndex]?.eventId,
-      reason: 'test',
-      requestId: randomUUID(),
-    });
-  }
-
   test.concurrent.each([
     ['a reset to the start', 'rewound', (id: string, runId: string) => reset(id, runId, 0)],
     ['a reset into the first epoch', 'reset', (id: string, runId: string) => reset(id, runId, 1)],
@@ -215,6 +215,29 @@ describe('with every role up', () => {
     expect((await events(id, 'granted')).map(({ data }) => data.epoch)).toEqual([1, 2]);
     await expect(first.call('act', stale)).rejects.toMatchObject({ code: 'FENCED' });
   });
+});
+
+// Which of the two local activities ends first is a race, so there are several runs.
+test('a run closes when an act and other news reach it together, after its obligation has ended', async () => {
+  const ids = Array.from({ length: 12 }, (_, index) => `stale-${index}`);
+  await stack.apply(onboarding('stale'));
+  const agent = await stack.addAgent('stale', ['stale']);
+  for (const id of ids) {
+    await stack.start(id, 'stale');
+    await agent.untilAssigned(id);
+    const { runId } = await stack.until(async () => {
+      const run = await (await workflow(id)).describe();
+      return run.historyLength > 4 && run;
+    });
+    await (await workflow(id)).signal('wake', null);
+    await agent.act(id, 'create');
+    await (await workflow(id)).result();
+    // The new run has the first view, and gets both signals again in one task.
+    await reset(id, runId, 1);
+  }
+  for (const id of ids)
+    await stack.until(async () => (await (await workflow(id)).describe()).status.name === 'COMPLETED');
+  expect(provider.writes('stale')).toHaveLength(ids.length);
 });
 
 test('one authority: all that a quarantined agent held is handed over once, and every run catches up', async () => {

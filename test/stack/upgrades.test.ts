@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, test } from '@jest/globals';
@@ -6,7 +6,7 @@ import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { PAY, PAYMENT } from '../upgrades/kinds.js';
 import { expectCarriedOn, expectProven, resume } from '../upgrades/resume.js';
-import { type FixtureSet, listSets } from '../upgrades/sets.js';
+import { FIXTURES, type FixtureSet, listSets } from '../upgrades/sets.js';
 
 const sets = listSets();
 const cleanUps: (() => unknown)[] = [];
@@ -45,6 +45,11 @@ test('every recorded history replays, and one with another activity in it does n
   expect(await replay([...recorded, altered])).toEqual([
     { file: 'altered', error: expect.stringContaining('DeterminismViolationError') },
   ]);
+});
+
+test('a run that an earlier release closed with a local activity still out replays, as a query of it needs', async () => {
+  const file = join(FIXTURES, 'closed-with-a-send-begun.json');
+  expect(await replay([{ file, json: JSON.parse(readFileSync(file, 'utf8')) }])).toEqual([]);
 });
 
 test.each(sets)('at most one effect: the open obligations of $name carry on to their end', async (set) => {

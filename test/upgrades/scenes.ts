@@ -88,6 +88,14 @@ const ENDED: Record<string, Scene> = {
     await stack.start(id, 'tool', PAYMENT);
     await stack.untilStatus(id, 'DISCHARGED');
   },
+  /** An act's signal that comes after the end begins a local activity, which the run waits for before it closes. */
+  async late(id, { stack, begin, temporal }) {
+    await (await begin(id)).act(id, 'pay', PAY);
+    await stack.untilStatus(id, 'DISCHARGED');
+    await temporal.workflow.getHandle(id).result();
+    const options = { workflowId: id, taskQueue: 'surety', signal: 'wake', signalArgs: ['pay'] };
+    await temporal.workflow.signalWithStart('obligation', options);
+  },
   /** A job with a successor, a call over its budget and an unmet goal, whose calls are then undone. */
   async unwound(id, { stack, begin, holder }) {
     await payPart(stack, await begin(id, 'job'), id, 'first', 200);
