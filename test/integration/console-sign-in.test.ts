@@ -75,12 +75,26 @@ test('every tab shows the person whom the browser now holds, and signs out with 
   await world.addPrincipal('audit', 'auditor');
   const first = await signInAt(`${url}/#/people`, world.operatorToken);
   await button(first, 'Add person').click();
+  // The next sign-in ends this session, and a live read that crossed it would be refused and sign this tab out.
+  await first.route(/\/v1\/(?!whoami|session)/, (route) => route.abort());
   const second = await first.context().newPage();
   await second.goto(`${url}/#/signin/${(await world.must('signInLink', { name: 'audit' })).link}`);
   await sees(first.locator('.me'), 'Auditor');
   await dialogGone(first);
   await button(second, 'Sign out').click();
   await first.getByLabel('Token').waitFor();
+});
+
+test('a tab whose session has ended carries on when another tab signs in', async () => {
+  const { world, url } = await serveWorld();
+  const { token } = await world.addPrincipal('lead', 'operator');
+  const first = await signInAt(`${url}/#/people`, token);
+  await first.context().clearCookies();
+  await first.evaluate("location.hash = '#/obligations'");
+  await sees(first, 'Your session has ended');
+  const second = await first.context().newPage();
+  await second.goto(`${url}/#/signin/${(await world.must('signInLink', { name: 'lead' })).link}`);
+  await sees(first.locator('.me'), 'lead');
 });
 
 test("a page of another site cannot act with the console's session", async () => {

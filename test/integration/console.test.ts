@@ -12,7 +12,7 @@ import { parse } from 'yaml';
 import { connect } from '../../src/client/connection.js';
 import { checkProof } from '../../src/proof/check.js';
 import { flawsOf } from '../support/browser.js';
-import { button, confirm, follow, newTab, PHONE, sees, signInAt } from '../support/console.js';
+import { button, confirm, follow, newTab, PHONE, sees, signInAt, titleFocused } from '../support/console.js';
 import { examplePath } from '../support/example.js';
 import { until } from '../support/until.js';
 
@@ -92,6 +92,7 @@ test('an approver follows a link on a phone, approves one refund and rejects ano
 
   await follow(page, 'Needs you');
   await follow(page, 'Refund €910 on order A-1052');
+  await titleFocused(page, 'A-1052');
   await page.getByLabel('Comment').fill('The carrier has a signature');
   await button(page, 'Reject').click();
   await sees(page, 'You rejected');
@@ -142,6 +143,7 @@ test('a request that changes while it is being read cannot be approved unseen, a
 test('an operator retries a lost payout with the keyboard alone, and it is paid once', async () => {
   const page = await visit('operator');
   await page.getByRole('link', { name: 'Example Metals' }).press('Enter');
+  await titleFocused(page, 'Example Metals');
   await button(page, 'Retry "pay"').press('Enter');
   await sees(page.getByRole('dialog'), 'the effect happens twice');
   expect(await flawsOf(page)).toEqual([]);
@@ -174,6 +176,7 @@ test('a wrong amount stands beside the intent and the claim, with no retry on of
 
 test('an operator searches, filters and extends a selection, and is told when the server is out of reach', async () => {
   const page = await visit('operator', 'obligations');
+  await titleFocused(page, 'Obligations');
   await page.getByRole('searchbox', { name: 'Search' }).fill('KETTLE');
   await page.getByText('1 obligation', { exact: true }).waitFor();
   await follow(page, 'Clear');

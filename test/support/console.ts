@@ -41,6 +41,9 @@ export const button = (within: Page | Locator, name: string) => within.getByRole
 export const follow = (page: Page, name: string) => page.getByRole('link', { name }).first().click();
 export const sees = (within: Page | Locator, text: string) => within.getByText(text).first().waitFor();
 
+/** A screen's title takes the focus a frame after it is drawn. `fill` and `press` do not wait that long. */
+export const titleFocused = (page: Page, title: string) => page.locator('h1:focus', { hasText: title }).waitFor();
+
 /** Fills the dialog that is open, and presses its main button. `true` ticks a box, and a list holds a choice. */
 export async function submit(page: Page, values: Record<string, string | [string] | true> = {}) {
   const dialog = page.getByRole('dialog');

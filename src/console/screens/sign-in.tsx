@@ -11,12 +11,16 @@ import { place, replacePlace } from '../place.js';
 /** A browser's tabs share one session. A tab that was not told of a change would act under a name that it does not show. */
 const tabs = new BroadcastChannel('session');
 tabs.onmessage = () => {
-  if (identity.get()) call('whoami', {}).then(identity.set, () => undefined);
+  if (identity.get() || lapsed.get()) call('whoami', {}).then(show, () => undefined);
 };
 
-function become(me: Identity | null): void {
+function show(me: Identity | null): void {
   lapsed.set(false);
   identity.set(me);
+}
+
+function become(me: Identity | null): void {
+  show(me);
   tabs.postMessage(null);
 }
 
