@@ -141,6 +141,8 @@ export const SWEEP_BATCH = 24;
 export const SWEEP_PATIENCE_MS = 500;
 export const SWEEP_GRACE_MS = 5 * SECOND;
 export const MAX_SWEEP_BACKOFF_MS = 10 * MINUTE;
+/** Long enough for a rolling upgrade, in which only the new orchestrators may be able to replay a run. */
+export const MAX_UNREPLAYABLE_MS = 5 * MINUTE;
 /** How soon a long poll learns of a change for which no bell rang: where none can be heard, and where one can. */
 export const FEED_POLL_MS = 50;
 export const FEED_POLL_WITH_BELL_MS = 250;

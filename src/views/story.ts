@@ -133,7 +133,7 @@ const SENTENCES: { [T in EventType]: (data: EventData[T]) => string } = {
   excused: (it) => `The wait (${kindOf(it.expectation)}) was extended to ${moment(it.untilMs)}.`,
   notice_raised: (it) =>
     it.id.startsWith('terminated:')
-      ? 'Someone terminated or reset its run in Temporal. It goes on, and a notice was raised for the operators.'
+      ? 'Its run was terminated or reset in Temporal. It goes on, and a notice was raised for the operators.'
       : `A notice (${it.type}) was raised for ${nameOf(it.addressee)}.`,
   notice_attempted: (it) => `A notice ${DELIVERIES[it.outcome]}.`,
 

@@ -138,7 +138,7 @@ function lostRunsPass(context: ApiContext, runs: Waker): Pass {
     const refs = await quietOpen(context.ledger, after, context.now() - RUNS_EVERY_MS, RUNS_PER_PASS);
     let anyLost = false;
     for (const ref of refs) {
-      if (await runs.isRunning(ref)) continue;
+      if (!(await runs.isLost(ref))) continue;
       anyLost = true;
       context.wake(ref);
     }

@@ -8,7 +8,7 @@ import {
 import type { ApiContext, Context, News } from '../calls/context.js';
 import { loadLog } from '../ledger/log.js';
 import { nudgeOne } from '../ledger/obligations.js';
-import { SWEEP_GRACE_MS } from '../model/limits.js';
+import { MAX_UNREPLAYABLE_MS, SWEEP_GRACE_MS } from '../model/limits.js';
 import { refOf, workflowIdOf, workflowIdsOf, type Ref } from '../model/principal.js';
 import { WAKE_SIGNAL, WORKFLOW_TYPE } from '../model/view.js';
 import { introductionOf } from '../views/details.js';
@@ -20,6 +20,8 @@ const MAX_KNOWN_RUNS = 20_000;
 const CALL_TIMEOUT_MS = 10_000;
 /** Temporal itself holds back a run that continues a very short one, by up to a second. */
 const MAX_OWN_DELAY_MS = 1500;
+/** Why a workflow task failed. The enum is in @temporalio/proto, which is not a dependency. */
+const NONDETERMINISM = 24;
 
 interface Stopped extends Ref {
   run: string;
@@ -33,7 +35,8 @@ export interface Waker {
   isBacklogged(): boolean;
   /** Obligations' runs that ended since then other than by completing. */
   stoppedSince(sinceMs: number): Promise<Stopped[]>;
-  isRunning(ref: Ref): Promise<boolean>;
+  /** Whether the obligation needs a new run. One that no orchestrator can replay is terminated, to make way for it. */
+  isLost(ref: Ref): Promise<boolean>;
   /** The workflow id of the obligation's latest run, if Temporal has one. */
   locate: (ref: Ref) => Promise<string | undefined>;
 }
@@ -52,6 +55,8 @@ interface Run extends RunAddress {
   /** Otherwise it only takes up the id. */
   isOurs: boolean;
   isLive: boolean;
+  /** Its workflow task is being tried again. */
+  isRetrying: boolean;
 }
 
 export function inTime<T>(client: Client, call: () => Promise<T>): Promise<T> {
@@ -73,7 +78,8 @@ export function createWaker(context: Context, client: Client): Waker {
     if (!run) return undefined;
     const isOpen = run.status.name === 'RUNNING';
     const isOurs = run.type === WORKFLOW_TYPE && run.taskQueue === taskQueue && !(isOpen && (await isDelayed(run)));
-    return { workflowId, runId: run.runId, startTime: run.startTime, isOurs, isLive: isOurs && isOpen };
+    const isRetrying = (run.raw.pendingWorkflowTask?.attempt ?? 1) > 1;
+    return { workflowId, runId: run.runId, startTime: run.startTime, isOurs, isLive: isOurs && isOpen, isRetrying };
   }
 
   /** No signal wakes a run that waits for its `cronSchedule` or `startDelay`. */
@@ -83,6 +89,16 @@ export function createWaker(context: Context, client: Client): Waker {
     // A signal-with-start, which the first release woke runs with, ends a `startDelay` and leaves that time as it was.
     const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
     return !events?.some((it) => it.workflowTaskScheduledEventAttributes);
+  }
+
+  /** Temporal would try such a run for ever, with its timer stopped. Its SDK can cause this with no change of code. */
+  async function isUnreplayable({ workflowId, runId, isRetrying }: Run): Promise<boolean> {
+    if (!isRetrying) return false;
+    const events = (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events ?? [];
+    const failedAt = events
+      .slice(events.findLastIndex((it) => it.workflowTaskCompletedEventAttributes) + 1)
+      .find((it) => Number(it.workflowTaskFailedEventAttributes?.cause) === NONDETERMINISM)?.eventTime;
+    return !!failedAt && context.now() - Number(failedAt.seconds) * 1000 > MAX_UNREPLAYABLE_MS;
   }
 
   async function liveUnder(workflowIds: string[]): Promise<Run | undefined> {
@@ -195,10 +211,15 @@ export function createWaker(context: Context, client: Client): Waker {
         return stopped;
       }),
 
-    async isRunning(ref) {
-      const { scheduled, own } = workflowIdsOf(ref);
-      return (await inTime(client, () => liveUnder([...scheduled, ...own]))) !== undefined;
-    },
+    isLost: (ref) =>
+      inTime(client, async () => {
+        const { scheduled, own } = workflowIdsOf(ref);
+        const run = await liveUnder([...scheduled, ...own]);
+        if (!run || !(await isUnreplayable(run))) return !run;
+        context.logger.warn(`The run ${run.runId} of "${workflowIdOf(ref)}" cannot be replayed, so it is replaced.`);
+        await ifFound(client.workflow.getHandle(run.workflowId, run.runId).terminate('It cannot be replayed.'));
+        return true;
+      }),
 
     async locate(ref) {
       const { scheduled, own } = workflowIdsOf(ref);

@@ -1,9 +1,8 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { afterAll, expect, test } from '@jest/globals';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
-import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { unreplayable } from '../support/replay.js';
 import { PAY, PAYMENT } from '../upgrades/kinds.js';
 import { expectCarriedOn, expectProven, resume } from '../upgrades/resume.js';
 import { FIXTURES, type FixtureSet, listSets } from '../upgrades/sets.js';
@@ -14,26 +13,8 @@ afterAll(async () => {
   for (const cleanUp of cleanUps.reverse()) await cleanUp();
 });
 
-Runtime.install({
-  logger: new DefaultLogger('ERROR'),
-  shutdownSignals: [],
-  telemetryOptions: { logging: { filter: { core: 'ERROR' } } },
-});
-
-/** The runs that today's workflow cannot replay. */
-async function replay(histories: { file: string; json: unknown }[]) {
-  const codePath = fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url));
-  // Under their own ids, from which a child's is made.
-  const runs = histories
-    .map(({ json }) => historyFromJSON(json))
-    .map((history) => ({ workflowId: history.events[0].workflowExecutionStartedEventAttributes.workflowId, history }));
-  const [files, failures] = [histories.map(({ file }) => file), []];
-  for await (const { error } of Worker.runReplayHistories({ workflowBundle: { codePath } }, runs)) {
-    const file = files.shift();
-    if (error) failures.push({ file, error: `${error.name}: ${error.message}` });
-  }
-  return failures;
-}
+const replay = (histories: { file: string; json: unknown }[]) =>
+  unreplayable(histories.map(({ file, json }) => ({ name: file, history: historyFromJSON(json) })));
 
 const resumed = new Map<FixtureSet, ReturnType<typeof resume>>();
 const resumeOnce = (set: FixtureSet) => resumed.get(set) ?? resumed.set(set, resume(set, cleanUps)).get(set);
@@ -43,7 +24,7 @@ test('every recorded history replays, and one with another activity in it does n
   const text = recorded.map(({ json }) => JSON.stringify(json)).find((it) => it.includes('{"name":"execute"}'));
   const altered = { file: 'altered', json: JSON.parse(text.replace('{"name":"execute"}', '{"name":"send"}')) };
   expect(await replay([...recorded, altered])).toEqual([
-    { file: 'altered', error: expect.stringContaining('DeterminismViolationError') },
+    { name: 'altered', error: expect.stringContaining('DeterminismViolationError') },
   ]);
 });
 
