@@ -30,7 +30,7 @@ import { UnfitValue } from '../policies/queries.js';
 import { whyNotRepeated } from '../policies/refusals.js';
 import { renderRequest, tryReads } from '../policies/requests.js';
 import { describeWithheld } from '../policies/restore.js';
-import { holdChange, holdOn, lacksKey, numbersFor, withheld } from '../policies/sending.js';
+import { holdChange, holdOn, lacksFence, lacksKey, numbersFor, withheld } from '../policies/sending.js';
 import { selectionsOf, systemOf, turnHold } from '../policies/turns.js';
 import { knownValues, withholdText } from '../policies/vault.js';
 import { holdForJob, holdSecondUndo } from './call-stops.js';
@@ -108,8 +108,9 @@ export function passGate(
       const { effect } = actionOf(standing.spec, standing.intent.action);
       const { reads, timeoutMs, moduleDigest } = connection.connector;
       // The definition may be older than the connector's boundary, so lint has not always seen the two together.
-      const isKeyless = lacksKey(found(own(context.config.connectors, connection.name), 'connector'), effect);
-      const boundary: Boundary = isKeyless ? { kind: 'none' } : connection.connector.boundary;
+      const declared = found(own(context.config.connectors, connection.name), 'connector');
+      const isUnguarded = lacksKey(declared, effect) || lacksFence(declared, effect);
+      const boundary: Boundary = isUnguarded ? { kind: 'none' } : connection.connector.boundary;
       const { pauses } = locked;
       const paused = pauses.includes(ALL_CONNECTORS) ? 'all' : pauses.includes(connection.name) && 'connector';
       const stop =

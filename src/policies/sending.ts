@@ -3,7 +3,7 @@ import type { ConnectorConfig } from '../model/config.js';
 import type { Template } from '../model/definition.js';
 import type { Declarations, Reply } from '../model/connector.js';
 import type { Claim, Draft, EventData } from '../model/events.js';
-import { byId, own, type Json, type Values } from '../model/json.js';
+import { byId, isObject, own, type Json, type Values } from '../model/json.js';
 import { MAX_TEXT_LENGTH } from '../model/limits.js';
 import type { State, StepState } from '../model/state.js';
 import { recordable } from './callers.js';
@@ -83,6 +83,13 @@ export function numbersFor(state: State, step: StepState): string[] {
 export function lacksKey({ type, boundary, settings }: ConnectorConfig, effect: Template): boolean {
   const isInFields = type === 'http' && boundary.kind === 'idempotent' && settings.idempotencyHeader === undefined;
   return isInFields && !referencesIn(effect).some((name) => name === KEY || name === 'original.key');
+}
+
+/** An HTTP provider can refuse a second request only by something in it: the key, or a condition. */
+export function lacksFence({ type, boundary }: ConnectorConfig, effect: Template): boolean {
+  if (type !== 'http' || boundary.kind !== 'fenced') return false;
+  const headers = Object.keys(isObject(effect.headers) ? effect.headers : {});
+  return !referencesIn(effect).includes(KEY) && !headers.some((name) => /^if-/i.test(name));
 }
 
 /** A reply to a send that an operator has since resolved, or that has one already, changes nothing. */

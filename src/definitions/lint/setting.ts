@@ -5,7 +5,7 @@ import { isObject, own, type JsonObject } from '../../model/json.js';
 import { DEFAULT_TENANT } from '../../model/limits.js';
 import { valueAt } from '../../policies/kernel/pointers.js';
 import { KEY, loneReference, referencesIn } from '../../policies/kernel/references.js';
-import { lacksKey } from '../../policies/sending.js';
+import { lacksFence, lacksKey } from '../../policies/sending.js';
 import { quote, suggest, type Flaw, type Path } from '../../policies/wording.js';
 import { templateProblems } from '../../schemas/connectors.js';
 import { reconcileProblems } from '../../schemas/reconcile.js';
@@ -82,21 +82,11 @@ function* useFlaws(uses: Use[], connectors: Connectors): Generator<Flaw> {
   }
 }
 
-function isConditional(effect: Template): boolean {
-  const headers = Object.keys(isObject(effect.headers) ? effect.headers : {});
-  return referencesIn(effect).includes(KEY) || headers.some((name) => /^if-/i.test(name));
-}
-
 function* templateFlaws(use: Use, connector: ConnectorConfig): Generator<Flaw> {
   for (const { path, message } of templateProblems(connector.type, use.side, use.template, connector)) {
     yield { path: [...use.at, ...path], message };
   }
-  if (
-    use.side === 'effect' &&
-    connector.type === 'http' &&
-    connector.boundary.kind === 'fenced' &&
-    !isConditional(use.template)
-  ) {
+  if (use.side === 'effect' && lacksFence(connector, use.template)) {
     yield {
       path: use.at,
       message: `${quote(use.connector)} is declared "fenced", so this may be sent twice, but nothing in it lets the provider refuse the second. Send \${effect.key} or an If-Match header, or use a connector with "boundary: none".`,

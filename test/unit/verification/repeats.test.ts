@@ -50,6 +50,17 @@ test.each([
   expect([paid(it), await it.alarms()]).toEqual([1, ['VERIFICATION_FAILED']]);
 });
 
+test('at most one effect: a fence that was declared later does not cover a request with no key and no condition', async () => {
+  const effect = { method: 'POST', path: '/v1/transfers', json: { amount: AMOUNT, order: '${obligation.id}' } };
+  const contract = [{ read: list('transfers'), where: { order: '${obligation.id}' }, expect: { amount: AMOUNT } }];
+  const it = await startPayment(payment({ effect, contract, unchecked: ['effect.key'] }));
+  it.world.config.connectors.bank.boundary = { kind: 'fenced' };
+  it.provider.truth('transfers', { boundary: { kind: 'none' } });
+  await it.pay({ type: 'drop-then-commit' });
+  await it.world.advance('1h');
+  expect(it.provider.writes('transfers')).toHaveLength(1);
+});
+
 test('at most one effect: a POST does not make again what a PUT has made and a filter hides', async () => {
   const effect = { ...FILTERED.effect, method: 'PUT', path: '/v1/transfers/${obligation.id}' };
   const repairs = [{ id: 'again', for: ['absent'], effect: post('transfers') }];
