@@ -45,13 +45,16 @@ function addressOf({ type, settings }: ConnectorConfig, part: JsonObject): strin
       if (url !== undefined) return location(textOf(url));
       // A command's arguments and environment say where it writes, but either may hold a secret.
       const [program = '', ...rest] = stringsIn(command);
-      const digest = hash('sha256', JSON.stringify([rest, settings.env])).slice(0, DIGEST_LENGTH);
+      const written = [rest, settings.env, ...(part.env === undefined ? [] : [part.env])];
+      const digest = hash('sha256', JSON.stringify(written)).slice(0, DIGEST_LENGTH);
       return `${type}:${program} #${digest}`;
     }
     case 'custom': {
       // Only the module knows what its settings mean, but a URL among them says where it goes.
       const urls = stringsIn([settings.options, part]).map(resolved).filter(isUrl);
-      return [`${type}:${textOf(settings.module)}`, ...new Set(urls.map((url) => hostOf(new URL(url))))].join(' ');
+      const base = settings.baseUrl === undefined ? [] : [location(textOf(settings.baseUrl))];
+      const hosts = new Set(urls.map((url) => hostOf(new URL(url))));
+      return [`${type}:${textOf(settings.module)}`, ...base, ...hosts].join(' ');
     }
   }
 }

@@ -121,8 +121,15 @@ describe('an address', () => {
       { type: 'custom', module: './q.js', write: { url: 'amqp://u:hunter2@mq:5672/x', key: 'hunter2' } },
       'custom:./q.js amqp://mq:5672',
     ],
+    [{ type: 'custom', module: './q.js', baseUrl: 'https://live.example/v1' }, 'custom:./q.js https://live.example/v1'],
   ])('of %j holds no credential', (written, address) => {
     expect(addressOf(written)).toEqual(address);
+  });
+
+  test("of an MCP command changes with one side's own environment", () => {
+    const at = (host: string) => ({ type: 'mcp', command: ['server'], write: { env: { DB_HOST: host } } });
+    expect(addressOf(at('staging'))).not.toBe(addressOf(at('live')));
+    expect(addressOf(at('staging'), 'read')).toBe(addressOf(at('live'), 'read'));
   });
 
   test('from a variable shows its host, hides its path, and is unknown to a role that lacks it', () => {
