@@ -209,13 +209,20 @@ function isOpaque(value: object): boolean {
   return !isPlain && Object.keys(value).length === 0;
 }
 
-/** A definition fills a field that was left out with null, which the schema may not take for it. */
-function withoutAbsent(value: Json | undefined, schema: Json | undefined): Json | undefined {
+/**
+ * A definition fills a field of the input that was left out with null, which the schema may not take for it. Deeper
+ * down a null is the caller's own, as in "clear this", so it stays where the schema takes it.
+ */
+function withoutAbsent(value: Json | undefined, schema: Json | undefined, isInput = true): Json | undefined {
   const { properties, required, items }: JsonObject = isObject(schema) ? schema : {};
-  if (Array.isArray(value)) return value.map((item) => withoutAbsent(item, items) ?? null);
+  if (Array.isArray(value)) return value.map((item) => withoutAbsent(item, items, false) ?? null);
   if (!isObject(value) || !isObject(properties)) return value;
-  const given = Object.entries(value).filter(
-    ([name, part]) => part !== null || (Array.isArray(required) && required.includes(name)),
-  );
-  return Object.fromEntries(given.map(([name, part]) => [name, withoutAbsent(part, properties[name]) ?? null]));
+  const keepsNull = (name: string): boolean =>
+    (Array.isArray(required) && required.includes(name)) || (!isInput && takesNull(properties[name]));
+  const given = Object.entries(value).filter(([name, part]) => part !== null || keepsNull(name));
+  return Object.fromEntries(given.map(([name, part]) => [name, withoutAbsent(part, properties[name], false) ?? null]));
+}
+
+function takesNull(schema: Json | undefined): boolean {
+  return isObject(schema) && ([schema.type].flat().includes('null') || [schema.anyOf].flat().some(takesNull));
 }

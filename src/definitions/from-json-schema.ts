@@ -1,6 +1,7 @@
 /** The fields of a definition, as written, for the JSON Schema of an object. */
 import { isObject, type Json, type JsonObject } from '../model/json.js';
 import { MAX_TEXT_LENGTH } from '../model/limits.js';
+import { valueAt } from '../policies/kernel/pointers.js';
 import { mapValues } from '../policies/kernel/references.js';
 import { plainSchema } from '../schemas/plain-schema.js';
 import { fieldType } from './parts.js';
@@ -14,6 +15,19 @@ const BOUNDS: Record<string, string[]> = {
   integer: ['minimum', 'maximum'],
   number: ['minimum', 'maximum'],
 };
+
+/** The keywords that hold schemas, and those that hold them by name. */
+const PARTS = [
+  'anyOf',
+  'oneOf',
+  'allOf',
+  'items',
+  'prefixItems',
+  'additionalItems',
+  'additionalProperties',
+  'propertyNames',
+];
+const NAMED_PARTS = ['properties', 'patternProperties'];
 
 /** Without `keepsDefaults`, a default is left to whoever gets the request. */
 export function fieldsFromSchema(root: JsonObject, keepsDefaults = false): { fields: JsonObject; narrowed: string[] } {
@@ -58,8 +72,8 @@ function fieldOf(written: Json | undefined, optional: boolean, place: Place): Js
   const rest: JsonObject = {
     ...(description !== undefined && { description }),
     ...(place.keepsDefaults && schema.default !== undefined ? { default: schema.default } : optional && { optional }),
-    ...(schema.personal === true && { personal: true }),
-    ...(schema.secret === true && { secret: true }),
+    ...(isMarked('personal', written, root) && { personal: true }),
+    ...(isMarked('secret', written, root) && { secret: true }),
     ...(min !== undefined && { min }),
     ...(max !== undefined && { max }),
     ...(oneOf.length > 0 && second === undefined && { oneOf }),
@@ -69,6 +83,18 @@ function fieldOf(written: Json | undefined, optional: boolean, place: Place): Js
       typeof items.type === 'string' && { items: fieldOf(items, false, { ...place, path: [...path, 'items'] }) }),
   };
   return Object.keys(rest).length === 0 ? type : { type, ...rest };
+}
+
+/** A value is as sensitive as its parts, also those that a definition cannot describe, such as a union's. */
+function isMarked(mark: string, schema: Json | undefined, root: JsonObject, seen = new Set<Json>()): boolean {
+  if (!isObject(schema) || seen.has(schema)) return false;
+  seen.add(schema);
+  const parts = [
+    typeof schema.$ref === 'string' ? valueAt(root, schema.$ref.slice(1)) : undefined,
+    ...PARTS.flatMap((key) => [schema[key]].flat()),
+    ...NAMED_PARTS.flatMap((key) => (isObject(schema[key]) ? Object.values(schema[key]) : [])),
+  ];
+  return schema[mark] === true || parts.some((part) => isMarked(mark, part, root, seen));
 }
 
 /** Schemas that a library made bound every integer at 2^53, which says nothing. */

@@ -24,6 +24,49 @@ test.each([[['lines', 0]], [[{ key: 'lines' }, { key: 0 }]]])(
   },
 );
 
+test('a null inside a field reaches "send" where the schema takes it', async () => {
+  const patch = z.object({ assignee: z.string().nullish(), label: z.string().optional() });
+  const send = jest.fn();
+  const writer = await toolConnector({ input: z.object({ patch, note: z.string().nullish() }), send }).writer({});
+  await writer.send(
+    { input: { patch: { assignee: null, label: null }, note: null } },
+    { key: 'key', signal: new AbortController().signal },
+  );
+  expect(send.mock.calls[0][0]).toEqual({ patch: { assignee: null } });
+});
+
+describe.each(['secret', 'personal'])('a part that is marked %s', (mark) => {
+  const part = z.string().meta({ [mark]: true });
+  const tree = z.object({
+    part,
+    get children() {
+      return z.array(tree);
+    },
+  });
+  const sensitivities = (field) => {
+    const tool = {
+      name: 'pay',
+      description: 'Pay.',
+      input: z.object({ field, plain: z.object({ [mark]: z.boolean() }).default({ [mark]: true }) }),
+      send() {},
+      contract: 'none',
+    };
+    const { input } = compileTool(tool, 'tools.mjs').document;
+    return [input.field[mark], input.plain[mark]];
+  };
+  test.each([
+    ['a union', z.union([z.object({ iban: z.string() }), z.object({ part })])],
+    ['a loose object', z.looseObject({ part })],
+    ['a record', z.record(z.string(), part)],
+    ['a tuple', z.tuple([z.string(), part])],
+    ['a list of things that may be null', z.array(part.nullable())],
+    ['a deep object', [1, 2, 3, 4, 5].reduce((inner) => z.object({ inner }), part)],
+    ['a schema that refers to itself', z.record(z.string(), tree)],
+  ])('marks its field from inside %s', (_, field) => {
+    expect(sensitivities(field)).toEqual([true, undefined]);
+  });
+});
+
 async function worldWith(tool, made = toolConnector(tool)) {
   const { document, connectorName } = compileTool(tool, 'tools.mjs');
   const connector = { boundary: { kind: 'none' }, reads: { kind: 'consistent' }, timeoutMs: 30_000 };
