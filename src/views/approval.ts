@@ -59,18 +59,21 @@ function about(state: State, step: StepState, approval: Approval, vault: Vault):
     kind: state.definition.kind,
     description: state.definition.description,
     agent: isCall(state) ? state.by : state.grant?.agent,
-    rule: ruleOf(step, approval),
+    rule: ruleOf(state, step, approval),
     input: mapValues(state.input, shown),
     args: mapValues(args, shown),
     deadline: isoTime(state.deadlineMs),
   };
 }
 
-function ruleOf({ rejected, candidate, overBudget }: StepState, { spec: { when, paths }, intent }: Approval): string {
+function ruleOf({ deniedIn }: State, step: StepState, { spec: { when, paths }, intent }: Approval): string {
+  const { rejected, candidate, overBudget } = step;
   if (intent.action !== OWN_ACTION) return `It is the repair "${intent.action}", and a repair always needs approval.`;
   if (overBudget) return overBudget.message;
   if (when.length === 0 && paths.length === 0) return 'This step always needs approval.';
   if (candidate?.protectedChanged) return `It changes files that need approval: ${paths.join(', ')}.`;
+  if (deniedIn !== undefined) return `An approver rejected "${deniedIn}", which had the same "once" values.`;
+  if (when.length === 0) return 'An approver rejected an earlier request of this step.';
   const conditions = when.map(describeCondition).join(' and ');
   return `Approval is needed when ${conditions}${rejected ? ', and after a rejection' : ''}.`;
 }

@@ -162,7 +162,10 @@ function tellOfEnding(call: Call): Told {
 
 function describeRefusal({ state, vault }: Call): string {
   const sends = ownSteps(state).flatMap(({ effects }) => effects.flatMap((effect) => effect.sends));
-  const { summary, detail } = found(sends.findLast(({ reply }) => reply?.class === 'rejected')?.reply, 'refusal');
+  const refusal = sends.findLast(({ reply }) => reply?.class === 'rejected')?.reply;
+  // An operator's retry forgets the attempt, but not the ending that its refusal began.
+  if (!refusal) return sentence(found(state.ending, 'ending').reason);
+  const { summary, detail } = refusal;
   const words = detail === undefined ? '' : `: ${excerpt(plainly(asText(vault.reveal(detail))))}`;
   return `The provider refused this (${summary})${words}.`;
 }

@@ -112,6 +112,17 @@ describe('when it is required', () => {
     expect(await world.blockers(ID)).toEqual(['AWAITING_APPROVAL']);
   });
 
+  test('after a rejection, though no protected path changes, and the approver is told why', async () => {
+    const { submit, decide, asked, lead } = await startChange({
+      ...RELEASE,
+      approval: { ...LEADS, paths: ['migrations'] },
+    });
+    await submit({ ...GOOD, 'migrations/1': 'DROP TABLE' });
+    await decide(lead, NO);
+    await submit(GOOD);
+    expect((await asked()).about.rule).toBe('An approver rejected an earlier request of this step.');
+  });
+
   test('when a file changes beneath a folder that a glob names', async () => {
     const { world, submit, act } = await startChange({ ...RELEASE, approval: { ...LEADS, paths: ['**/migrations'] } });
     await submit({ ...GOOD, 'db/migrations/1': 'DROP TABLE' });

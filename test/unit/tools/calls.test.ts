@@ -328,6 +328,8 @@ describe('approval', () => {
 
     const second = await call({ cents: 10 });
     expect(second).toMatchObject({ status: 'needs_approval', repeated: false });
+    const { about } = await approver.must('approval', { id: second.id, step: 'refund' });
+    expect(about.rule).toBe(`An approver rejected "${first.id}", which had the same "once" values.`);
     world.provider.script('refunds', 'reject');
     await decide(approver, second.id, true);
     expect((await call({ cents: 9 })).status).toBe('needs_approval');
@@ -477,6 +479,15 @@ describe('contract: none', () => {
     world.provider.script('refunds', 'reject');
     expect([(await call()).status, (await call()).status, refunds()]).toEqual(['rejected', 'sent', 1]);
   });
+});
+
+test('a refused call still has an outcome after an operator has asked for a retry', async () => {
+  const { call, read } = await setUp(refundTool(), { reads: '1h' });
+  world.provider.script('refunds', 'reject');
+  const { id } = await call();
+  await world.must('resolve', { id, finding: 'It wrote nothing.', then: 'retry', duplicate: true });
+  await world.advance('2h');
+  expect([(await read(id)).status, refunds()]).toEqual(['rejected', 0]);
 });
 
 test('the audit refuses a discharge with no verdict, and an agent as the holder of a call', async () => {
