@@ -83,14 +83,16 @@ export async function clearRuns(config: Config, ledger: Ledger, { lostSinceMs }:
   let terminated = 0;
   let complete: boolean;
   try {
-    for (const which of [`CloseTime > '${isoTime(lostSinceMs)}'`, "ExecutionStatus = 'Running'"]) {
+    // In this order, a run that closes meanwhile is in one of the two lists.
+    for (const which of ["ExecutionStatus = 'Running'", `CloseTime > '${isoTime(lostSinceMs)}'`]) {
       // All are listed first, since terminating them moves the pages.
       const runs = [];
       for await (const { workflowId, status } of workflow.list({ query: `${ours} AND ${which}` }))
         runs.push({ workflowId, isRunning: status.name === 'RUNNING' });
       for (const { workflowId, isRunning } of runs) {
-        if (isRunning && !(await terminate(workflow.getHandle(workflowId)))) continue;
-        if (isRunning) terminated += 1;
+        const found = isRunning ? await terminate(workflow.getHandle(workflowId)) : 'closed';
+        if (found === 'not begun') continue;
+        if (found === 'terminated') terminated += 1;
         const ref = refOf(workflowId);
         if (ref && (await noteIfForgotten(ledger, ref, lostSinceMs))) forgotten.add(workflowIdOf(ref));
       }
@@ -128,13 +130,15 @@ export async function noteIfForgotten(ledger: Ledger, ref: Ref, lostSinceMs: num
   return true;
 }
 
-async function terminate(handle: ReturnType<Client['workflow']['getHandle']>): Promise<boolean> {
+async function terminate(
+  handle: ReturnType<Client['workflow']['getHandle']>,
+): Promise<'not begun' | 'terminated' | 'closed'> {
   try {
-    if ((await handle.describe()).historyLength <= EVENTS_BEFORE_FIRST_TASK) return false;
+    if ((await handle.describe()).historyLength <= EVENTS_BEFORE_FIRST_TASK) return 'not begun';
     await handle.terminate('The ledger was restored from a back-up.');
-    return true;
+    return 'terminated';
   } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return false;
+    if (error instanceof WorkflowNotFoundError) return 'closed';
     throw error;
   }
 }
