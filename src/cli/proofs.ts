@@ -56,11 +56,13 @@ function checkFile<T extends { ok: true }>(
 }
 
 function checkBytes<T>(bytes: Buffer, file: string, trusted: TrustedKeys, check: Check<T>): T | InvalidProof {
+  let text: string;
   try {
-    return check(decodeText(bytes, file), trusted);
+    text = decodeText(bytes, file);
   } catch {
     return { ok: false, code: 'MALFORMED', message: 'The proof is not UTF-8 or UTF-16 text. Export it again.' };
   }
+  return check(text, trusted);
 }
 
 export function readKeys(file: string): TrustedKeys {

@@ -18,6 +18,7 @@ import { withheldFromAgents, without } from '../../tooling/dev/environment.js';
 import { devPid } from '../../tooling/dev/state.js';
 import { startDev } from '../../tooling/dev/supervisor.js';
 import { withTools } from '../../workers/declared-tools.js';
+import { trustedPath } from '../../workers/keys.js';
 import { stopSignal } from '../../workers/shutdown.js';
 import type { Cli } from '../context.js';
 import { EXIT, OperationalError } from '../exit.js';
@@ -197,5 +198,5 @@ async function check(operator: Connection, call: CallReport, config: Config, cli
   const proof = relative(cli.host.cwd, join(folder, `${id}.json`));
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, `${id}.json`), JSON.stringify(await operator.call('exportProof', { id })));
-  return { id, title, status, proven: checkProofFile(proof, config.keys.trusted, cli)?.status, proof };
+  return { id, title, status, proven: checkProofFile(proof, trustedPath(config), cli)?.status, proof };
 }
