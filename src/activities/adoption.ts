@@ -8,6 +8,7 @@ import { noteRun } from '../ledger/obligations.js';
 import type { Db } from '../ledger/tables.js';
 import { refuse, succeed, type Outcome, type Refusal } from '../model/codes.js';
 import { SIGNAL_CALLER } from '../model/events.js';
+import { NAME_RULE } from '../model/limits.js';
 import { refOf, workflowIdOf, type Ref } from '../model/principal.js';
 import type { NewRun, Repeat, StartInput, View } from '../model/view.js';
 import { recordable, recordRefusal } from '../policies/callers.js';
@@ -27,8 +28,7 @@ import { openDueCalls } from './jobs.js';
 import { change, conclude, move } from './move.js';
 import { lockContenders } from './succession.js';
 
-const ID_RULE =
-  'The workflow id must be ID, or TENANT/ID outside the default tenant. Each is a letter or digit, then up to 99 of those or "._-".';
+const ID_RULE = `The workflow id must be ID, or TENANT/ID outside the default tenant. Each is ${NAME_RULE}.`;
 
 interface Adopted {
   log: Log;

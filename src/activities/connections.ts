@@ -1,7 +1,7 @@
 /** Opens each connector once, and only the side that this role uses. */
 import { openConnector } from '../connectors/registry.js';
 import { homeOf } from '../connectors/settings.js';
-import type { Config } from '../model/config.js';
+import { servesTenant, type Config } from '../model/config.js';
 import type { Connector } from '../model/connector.js';
 import { own } from '../model/json.js';
 import { InputError } from '../schemas/problems.js';
@@ -27,7 +27,7 @@ export function connections<Side extends { close?(): Promise<void> }>(
   return {
     async open(name, tenant) {
       const settings = own(config.connectors, name);
-      if (!settings || settings.tenants?.includes(tenant) === false) {
+      if (!settings || !servesTenant(settings, tenant)) {
         throw new InputError(
           `surety.yaml has no connector "${name}" for this tenant. Add it and start the roles again.`,
         );

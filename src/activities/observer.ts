@@ -3,6 +3,7 @@ import { unreachable } from '../connectors/readings.js';
 import { secretsIn } from '../connectors/redaction.js';
 import { writtenCredentials } from '../connectors/settings.js';
 import { ClockSkew } from '../model/clock.js';
+import { readsOf } from '../model/config.js';
 import type { Reader, Reading, Reads } from '../model/connector.js';
 import type { Template } from '../model/definition.js';
 import type { Pause } from '../model/finding.js';
@@ -56,7 +57,7 @@ export function observer({ config, logger, now }: Context, readers: Connections<
         return unreachable(`The read side of "${name}": ${describeFailure(error, 'verifier')}`);
       }
     },
-    readsOf: (name) => own(config.connectors, name)?.reads ?? { kind: 'eventual' },
+    readsOf: (name) => readsOf(config, name),
   };
 }
 

@@ -5,6 +5,7 @@ import { findSource } from '../calls/reconciliation.js';
 import { targetsOf } from '../connectors/targets.js';
 import { loadLog, newSalt, readEntries } from '../ledger/log.js';
 import { deletedEffects, findingsById, latestRun, obligationsUsing } from '../ledger/reconciliations.js';
+import { readsOf } from '../model/config.js';
 import type { Reader, Reading } from '../model/connector.js';
 import type { Template } from '../model/definition.js';
 import { isoTime, own, type Json, type Values } from '../model/json.js';
@@ -80,7 +81,7 @@ export async function extentFor(
   order: Ordered,
   nowMs: number,
 ): Promise<Extent> {
-  const reads = own(config.connectors, source.connector)?.reads ?? { kind: 'eventual' };
+  const reads = readsOf(config, source.connector);
   return extentOf(order, source.declared.spanMs, reads, nowMs, (await latestRun(ledger, source, 'usual'))?.resumeMs);
 }
 

@@ -14,7 +14,7 @@ import type { Parent } from '../model/jobs.js';
 import { found, type JsonObject } from '../model/json.js';
 import type { Principal, Ref } from '../model/principal.js';
 import { REQUEST_PREFIX, type Deleted } from '../model/retention.js';
-import type { CallOutcome, CallStatus } from '../model/tools.js';
+import { isUnderWay, type CallOutcome, type CallStatus } from '../model/tools.js';
 import { checkFields } from '../policies/fields.js';
 import { digest } from '../policies/kernel/digest.js';
 import { derivedId, differingFields, differingMarks, erasedIn, hasFreedValues, isPersonal } from '../policies/once.js';
@@ -71,7 +71,7 @@ export async function openCall(
   if (!checked.ok) return asked ? answerWith(asked) : checked;
   if (asked && erased.length === 0) return answerWith(asked);
   const aliased = await askedBefore(context, db, request, checked.value, aliasForms);
-  if (aliased instanceof Log && ['pending', 'needs_approval'].includes(outcomeOf(aliased, true).status)) {
+  if (aliased instanceof Log && isUnderWay(outcomeOf(aliased, true))) {
     await take(db, aliased.row, requestForms);
     return succeed({ log: aliased, repeated: true, differing: [] });
   }

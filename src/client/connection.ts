@@ -1,5 +1,5 @@
 import type { ObligationStatus } from '../model/answers.js';
-import { httpRequestOf, type CallAnswer, type CallInput, type CallName } from '../model/calls.js';
+import { BLOB_PATH, httpRequestOf, type CallAnswer, type CallInput, type CallName } from '../model/calls.js';
 import type { JsonObject } from '../model/json.js';
 import { CALL_TIMEOUT_MS } from '../model/limits.js';
 import { RefusedError } from './errors.js';
@@ -50,7 +50,13 @@ export function connect(server: ServerOptions = {}): Connection {
     call,
     async putBlob(sha256, bytes, { signal, timeoutMs = CALL_TIMEOUT_MS } = {}) {
       const body = { type: 'application/octet-stream', bytes };
-      await transport({ method: 'PUT', path: `/v1/blobs/${segment('sha256', sha256)}`, body, signal, timeoutMs });
+      await transport({
+        method: 'PUT',
+        path: BLOB_PATH.replace('{sha256}', segment('sha256', sha256)),
+        body,
+        signal,
+        timeoutMs,
+      });
     },
     registerAgent: (agent) => call('addAgent', agent),
     apply: (definition) => call('apply', { definition }),

@@ -2,7 +2,7 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import type { ObligationStatus } from '../model/answers.js';
 import type { Renegotiation } from '../model/calls.js';
-import { CALL_TIMEOUT_MS, DEFAULT_TENANT, MAX_STATUS_POLL_MS, NAME_PATTERN } from '../model/limits.js';
+import { CALL_TIMEOUT_MS, DEFAULT_TENANT, MAX_STATUS_POLL_MS, NAME_PATTERN, NAME_RULE } from '../model/limits.js';
 import { workflowIdOf, workflowIdsOf } from '../model/principal.js';
 import { DEFAULT_TASK_QUEUE, RENEGOTIATE_SIGNAL, WORKFLOW_TYPE, type StartInput, type Summary } from '../model/view.js';
 import { connect, type Connection } from './connection.js';
@@ -109,10 +109,7 @@ function isNotFound(error: unknown): boolean {
 function workflowId(id: string, tenant = DEFAULT_TENANT): string {
   const bad = [id, tenant].find((name) => !NAME_PATTERN.test(name));
   if (bad !== undefined) {
-    throw new RefusedError(
-      'INVALID',
-      `${JSON.stringify(bad)} is not a name. Use up to 100 letters, digits, ".", "_", "-".`,
-    );
+    throw new RefusedError('INVALID', `${JSON.stringify(bad)} is not a name. Use ${NAME_RULE}.`);
   }
   return workflowIdOf({ tenant, id });
 }

@@ -5,6 +5,7 @@ import type { Json, JsonObject } from '../model/json.js';
 import { CALL_TIMEOUT_MS } from '../model/limits.js';
 import {
   DEFAULT_CALL_WAIT_MS,
+  isUnderWay,
   MAX_CALL_WAIT_MS,
   type CallOutcome,
   type CallReport,
@@ -97,19 +98,14 @@ export function connectTools({ job, url, token, retryMs = DEFAULT_RETRY_MS }: To
       return throughOutages(() => server.call('callTool', request, { signal, timeoutMs }), signal, retryMs);
     },
 
-    async outcome(id, { waitMs = 0, signal } = {}) {
-      const untilMs = performance.now() + waitMs;
-      const leftMs = (): number => untilMs - performance.now();
-      const read = (): Promise<CallOutcome> => {
-        const { wait, timeoutMs } = patience(leftMs());
+    outcome(id, { waitMs, signal } = {}) {
+      const read = (leftMs: number): Promise<CallOutcome> => {
+        const { wait, timeoutMs } = patience(leftMs);
         return server.call('readCall', { id, wait }, { signal, timeoutMs });
       };
-      for (;;) {
-        const outcome = await throughOutages(read, signal, Math.max(retryMs, leftMs()));
-        if (!isUnderWay(outcome) || leftMs() <= 0) return outcome;
-        // An api that is stopping answers at once.
-        await pause(Math.min(backoffMs(0), leftMs()), signal);
-      }
+      const readPatiently = (leftMs: () => number): Promise<CallOutcome> =>
+        throughOutages(() => read(leftMs()), signal, Math.max(retryMs, leftMs()));
+      return awaitOutcome(readPatiently, { waitMs, signal });
     },
 
     calls: () =>
@@ -120,8 +116,20 @@ export function connectTools({ job, url, token, retryMs = DEFAULT_RETRY_MS }: To
   };
 }
 
-export function isUnderWay({ status }: { status: string }): boolean {
-  return status === 'pending' || status === 'needs_approval';
+/** Reads until the call is no longer under way, the time is up or `isOver`. `read` is told how much time is left. */
+export async function awaitOutcome(
+  read: (leftMs: () => number) => Promise<CallOutcome>,
+  { waitMs = 0, signal }: { waitMs?: number; signal?: AbortSignal },
+  isOver = (): boolean => false,
+): Promise<CallOutcome> {
+  const untilMs = performance.now() + waitMs;
+  const leftMs = (): number => untilMs - performance.now();
+  for (;;) {
+    const outcome = await read(leftMs);
+    if (!isUnderWay(outcome) || leftMs() <= 0 || isOver()) return outcome;
+    // An api that is stopping answers at once.
+    await pause(Math.min(backoffMs(0), leftMs()), signal);
+  }
 }
 
 /** How long the server is asked to wait, and how long it may therefore be silent. */

@@ -15,6 +15,7 @@ import { escapeInPath } from './http/request.js';
 import { errorCode, holdsUnsafeInteger, unreachable, unreadable } from './readings.js';
 import { redactor, type Redact } from './redaction.js';
 import { type Home, resolvePart, writtenCredentials } from './settings.js';
+import { untilAborted } from './until-aborted.js';
 
 /** What a module's factory returns. Its boundary, reads and timeout are declared in `surety.yaml`. */
 export interface CustomConnector {
@@ -182,7 +183,7 @@ function guardWriter(where: string, writer: unknown, redact: Redact): Writer {
     },
     async send(request, options) {
       try {
-        return checkedReply(await untilAborted(options.signal, () => writer.send(request, options)), redact);
+        return checkedReply(await inTime(options.signal, () => writer.send(request, options)), redact);
       } catch (error) {
         return { class: 'unknown', summary: failure(error, options.signal), detail: redact(String(error)) };
       }
@@ -208,7 +209,7 @@ function guardReader(where: string, reader: unknown, redact: Redact): Reader {
   return {
     async read(query, options) {
       try {
-        return checkedReading(await untilAborted(options.signal, () => reader.read(query, options)), redact);
+        return checkedReading(await inTime(options.signal, () => reader.read(query, options)), redact);
       } catch (error) {
         return unreachable(`No reading: ${failure(error, options.signal)}.`);
       }
@@ -232,14 +233,7 @@ function failure(error: unknown, signal: AbortSignal): string {
 }
 
 /** A connector may ignore the signal, or answer it with "nothing found" or "not sent". Neither counts. */
-function untilAborted(signal: AbortSignal, call: () => unknown): Promise<unknown> {
+function inTime(signal: AbortSignal, call: () => unknown): Promise<unknown> {
   signal.throwIfAborted();
-  return new Promise((settle, fail) => {
-    const abort = (): void => fail(new Error('The timeout passed.'));
-    signal.addEventListener('abort', abort);
-    void Promise.resolve()
-      .then(call)
-      .then(settle, fail)
-      .finally(() => signal.removeEventListener('abort', abort));
-  });
+  return untilAborted(signal, Promise.resolve().then(call));
 }

@@ -6,6 +6,7 @@ import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PoolClient } from 'pg';
+import { isPostgres } from '../model/config.js';
 import { InputError } from '../schemas/problems.js';
 import { errorCode } from './readings.js';
 
@@ -33,7 +34,7 @@ interface Session {
 
 /** `place` is a folder or a `postgres://` URL. Nothing is opened until the first update. */
 export function sharedCell(place: string, name: string, durable: boolean): Cell {
-  const open = /^postgres(?:ql)?:\/\//.test(place) ? postgresSession : sqliteSession;
+  const open = isPostgres(place) ? postgresSession : sqliteSession;
   let session: Session | undefined;
   let last: Promise<unknown> = Promise.resolve();
   const inOrder = <T>(work: () => Promise<T>): Promise<T> => {

@@ -1,4 +1,5 @@
 /** The fields of a definition, as written, for the JSON Schema of an object. */
+import { BOUND_KEYWORDS } from '../model/definition.js';
 import { isObject, type Json, type JsonObject } from '../model/json.js';
 import { MAX_TEXT_LENGTH } from '../model/limits.js';
 import { valueAt } from '../policies/kernel/pointers.js';
@@ -8,13 +9,6 @@ import { fieldType } from './parts.js';
 
 /** Deeper values are taken as they come, which also ends a schema that refers to itself. */
 const MAX_DEPTH = 4;
-
-const BOUNDS: Record<string, string[]> = {
-  string: ['minLength', 'maxLength'],
-  array: ['minItems', 'maxItems'],
-  integer: ['minimum', 'maximum'],
-  number: ['minimum', 'maximum'],
-};
 
 /** The keywords that hold schemas, and those that hold them by name. */
 const PARTS = [
@@ -64,7 +58,7 @@ function fieldOf(written: Json | undefined, optional: boolean, place: Place): Js
   const types = fieldType.options.filter((each) => stated.includes(each));
   const [type = 'string'] = types;
   if (types.length !== 1 || second !== undefined) narrowed.push(path.join('.'));
-  const [min, max] = (BOUNDS[type] ?? []).map((key) => schema[key]).map((it) => (isBound(it) ? it : undefined));
+  const [min, max] = (BOUND_KEYWORDS[type] ?? []).map((key) => schema[key]).map((it) => (isBound(it) ? it : undefined));
   const goesOn = path.length < MAX_DEPTH && second === undefined;
   const isClosed = isObject(schema.properties) && !schema.additionalProperties;
   const items = plainSchema(schema.items, root);

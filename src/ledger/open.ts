@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { Kysely, sql } from 'kysely';
+import { isPostgres } from '../model/config.js';
 import { InputError } from '../schemas/problems.js';
 import { bellBeside, type Bell } from './bell.js';
 import { groupedWrites } from './grouped-writes.js';
@@ -12,10 +13,6 @@ const MAX_DEADLOCK_RETRIES = 5;
 /** The ledger is missing or out of date, and this role may not mend that. The `api` does when it starts. */
 class LedgerNotReady extends Error {
   override name = 'LedgerNotReady';
-}
-
-export function isPostgres(url: string): boolean {
-  return /^postgres(ql)?:\/\//.test(url);
 }
 
 /** For writing, it migrates first. A ledger from a newer version is refused untouched. */

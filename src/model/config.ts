@@ -119,3 +119,16 @@ export interface Config {
 export function tenantFor({ connectors }: Config, connector: string): string {
   return own(connectors, connector)?.tenants?.[0] ?? DEFAULT_TENANT;
 }
+
+export function servesTenant({ tenants }: Pick<ConnectorConfig, 'tenants'>, tenant: string): boolean {
+  return tenants?.includes(tenant) ?? true;
+}
+
+/** Nothing is known of a connector that is no longer there, so its reads show no absence. */
+export function readsOf({ connectors }: Config, name: string): ConnectorConfig['reads'] {
+  return own(connectors, name)?.reads ?? { kind: 'eventual' };
+}
+
+export function isPostgres(url: string): boolean {
+  return /^postgres(?:ql)?:\/\//.test(url);
+}

@@ -254,3 +254,11 @@ export interface Definition extends ToolParts {
 
 /** The values that `requires` may hold. */
 export const KNOWN_FEATURES: readonly string[] = ['succession', 'repair', 'candidates', 'commitments'];
+
+/** What JSON Schema calls a field's `min` and `max`. */
+export const BOUND_KEYWORDS: Partial<Record<Field['type'], [least: string, most: string]>> = {
+  string: ['minLength', 'maxLength'],
+  array: ['minItems', 'maxItems'],
+  integer: ['minimum', 'maximum'],
+  number: ['minimum', 'maximum'],
+};

@@ -22,6 +22,7 @@ export const OWN_ACTION = 'effect';
 
 /** The holder of the grant under which calls and compensations run. No principal can have this name. */
 export const SYSTEM = '(system)';
+export const SENTINEL = '(sentinel)';
 
 /** A compensation is tracked like a step, under its step's id plus this. */
 export const UNDO_SUFFIX = '~undo';

@@ -8,6 +8,7 @@ const KIB = 1024;
 const MIB = 1024 * KIB;
 
 export const NAME_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$/;
+export const NAME_RULE = 'a letter or digit, then up to 99 of those or "._-"';
 export const DEFAULT_TENANT = 'default';
 export const PROTOCOL_VERSION = 1;
 

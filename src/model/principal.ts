@@ -1,6 +1,9 @@
 import { DEFAULT_TENANT, NAME_PATTERN } from './limits.js';
 
-export type PrincipalRole = 'agent' | 'operator' | 'approver' | 'peer' | 'auditor';
+/** Every role but an agent's. */
+export const OTHER_ROLES = ['operator', 'approver', 'peer', 'auditor'] as const;
+
+export type PrincipalRole = 'agent' | (typeof OTHER_ROLES)[number];
 
 /** A draining agent keeps what it holds and gets nothing new. */
 export type PrincipalStatus = 'active' | 'draining' | 'quarantined' | 'retired';

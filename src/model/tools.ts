@@ -130,3 +130,9 @@ export const TOOL_ROUTES = {
     WORKERS,
   ),
 };
+
+export const UNDER_WAY: readonly CallStatus[] = ['pending', 'needs_approval'];
+
+export function isUnderWay({ status }: { status: string }): boolean {
+  return UNDER_WAY.some((it) => it === status);
+}

@@ -9,6 +9,7 @@ import { isActive } from './callers.js';
 import type { Standing } from './kernel/standing.js';
 import { tellOperators } from './planning/notices.js';
 import { remedy } from './planning/remedies.js';
+import { describeAddressee } from './planning/sentinel.js';
 
 interface Lack {
   message: string;
@@ -50,7 +51,9 @@ function missingApprovers(definition: Definition, active: Principal[]): Lack[] {
     const { group, reviewer, count } = approval;
     const able = active.filter((principal) => mayApprove(approval, principal)).length;
     if (able >= count) return [];
-    const who = group === undefined ? `the agents that can "${String(reviewer)}"` : `the group "${group}"`;
+    const who = describeAddressee(
+      group === undefined ? { to: 'reviewers', name: String(reviewer) } : { to: 'group', name: group },
+    );
     const message = `${asker} asks for approval from ${who}: it takes ${String(count)}, and ${String(able)} can give it.`;
     return [{ message, next: addingApprover(approval) }];
   });

@@ -9,6 +9,7 @@ import { compared } from './baseline.js';
 import { holdsKey } from './judge.js';
 import { meets } from './kernel/conditions.js';
 import { digest, sameValue } from './kernel/digest.js';
+import { KEY_LENGTH } from './kernel/intent.js';
 import { asksOnlyForKey } from './kernel/operation.js';
 import { asText, KEY, referencesIn } from './kernel/references.js';
 import { isRepeat, serves } from './kernel/repeats.js';
@@ -78,7 +79,7 @@ export async function controlledRead(
   const trusted = onTrust(spec, clause, records, bindings);
   const mayBeNone = isSure && maySayNone(clause, records, bindings);
   if (trusted.length === 0 && !mayBeNone && (isSure || !overlooked)) return { reading, onlyOwn: isSure };
-  const control = await read({ ...bindings, [KEY]: digest(['control', bindings[KEY]]).slice(0, 32) });
+  const control = await read({ ...bindings, [KEY]: digest(['control', bindings[KEY]]).slice(0, KEY_LENGTH) });
   // A provider that turns the other key down has looked at it.
   if (!control.ok && !isTurnedDown(control)) return { reading: control, onlyOwn: false };
   const others = control.ok ? control.records : [];

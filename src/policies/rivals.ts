@@ -7,8 +7,8 @@ import { OWN_ACTION } from '../model/events.js';
 import { undoKindOf } from '../model/jobs.js';
 import { found, type Json, type Values } from '../model/json.js';
 import type { State, StepState } from '../model/state.js';
-import { actionOf } from './kernel/intent.js';
-import { isLate, isSameOperation, isTied, onlySets, segmentsOf } from './kernel/operation.js';
+import { actionOf, KEY_LENGTH } from './kernel/intent.js';
+import { isKeyless, isLate, isSameOperation, isTied, onlySets, segmentsOf } from './kernel/operation.js';
 import { referencesIn, stringsIn } from './kernel/references.js';
 import { mayStand, specOf } from './kernel/steps.js';
 import { unseenSinceMs } from './ownership.js';
@@ -35,11 +35,11 @@ export interface Party {
   step: StepState;
 }
 
-const KEY_LENGTH = 32;
+const KEY_DIGITS = new RegExp(`[\\da-f]{${KEY_LENGTH},}`, 'g');
 
 /** Every text of a key's form, also inside a longer run of such digits. */
 export function keysIn(record: unknown): string[] {
-  const runs = stringsIn(record).flatMap((text) => text.toLowerCase().match(/[\da-f]{32,}/g) ?? []);
+  const runs = stringsIn(record).flatMap((text) => text.toLowerCase().match(KEY_DIGITS) ?? []);
   return runs.flatMap((run) =>
     Array.from({ length: run.length - KEY_LENGTH + 1 }, (_, at) => run.slice(at, at + KEY_LENGTH)),
   );
@@ -149,7 +149,7 @@ export function twinKinds({ state, step }: Party, all: Writes[]): string[] {
 /** This kind and that of its calls' undos, if a step of it has no key, and so has its records filed under names. */
 export function kindsThatName({ kind, steps }: Definition): string[] {
   const works = steps.flatMap((it) => [it, it.compensation ?? []].flat());
-  return works.some(({ contract }) => contract.length > 0 && !contract.some(isTied)) ? [kind, undoKindOf(kind)] : [];
+  return works.some(isKeyless) ? [kind, undoKindOf(kind)] : [];
 }
 
 function plainValues(value: Json | undefined): string[] {
@@ -166,9 +166,8 @@ export function isTwin(me: Party, other: Party, isRight: boolean, hasIds: boolea
   const [mine, theirs] = [specOf(me.state, me.step), specOf(other.state, other.step)];
   const { turn, baseline, effects } = me.step;
   const { verifiedAtMs = Infinity } = other.step;
-  const isKeyless = theirs.contract.length > 0 && !theirs.contract.some(isTied);
   // A first read waits for what was listed by a capture. Unless it was empty, it is taken to have shown what has a key.
-  const wasShown = isKeyless
+  const wasShown = isKeyless(theirs)
     ? listsByCapture(theirs) && growingClauses(mine).length > 0
     : found(baseline, 'baseline').marks.flat().length > 0;
   if (verifiedAtMs < found(turn, 'turn').atMs && wasShown) return false;

@@ -26,9 +26,9 @@ function stringFault(literal: string, frame: Frame | undefined): string | undefi
   return undefined;
 }
 
-function follow(token: string, frames: Frame[], maxDepth: number): string | undefined {
+function follow(token: string, frames: Frame[]): string | undefined {
   if (token === '{' || token === '[') {
-    if (frames.length >= maxDepth) return TOO_DEEP;
+    if (frames.length >= MAX_DEPTH) return TOO_DEEP;
     frames.push(token === '{' ? { keys: new Set(), at: '', atKey: true } : { at: 0 });
   } else if (token === '}' || token === ']') frames.pop();
   else if (token !== ',') return numberFault(token);
@@ -42,7 +42,7 @@ function passComma(frame: Frame): void {
 }
 
 /** Walks text that is known to be JSON. */
-function firstFault(text: string, maxDepth: number): string | undefined {
+function firstFault(text: string): string | undefined {
   const tokens = /["{}[\],]|-?\d[\d.eE+-]*/g;
   const frames: Frame[] = [];
   for (let token = tokens.exec(text); token; token = tokens.exec(text)) {
@@ -50,7 +50,7 @@ function firstFault(text: string, maxDepth: number): string | undefined {
     if (isString) tokens.lastIndex = endOfString(text, token.index);
     const fault = isString
       ? stringFault(text.slice(token.index, tokens.lastIndex), frames.at(-1))
-      : follow(token[0], frames, maxDepth);
+      : follow(token[0], frames);
     if (fault !== undefined) return `${formatPath(frames.map(({ at }) => at)) || 'The value'} ${fault}`;
   }
   return undefined;
@@ -77,7 +77,7 @@ export function replaceNumbers(text: string, replace: (digits: string) => string
 }
 
 /** Refuses inexact numbers, repeated keys, deep nesting, lone surrogates and `__proto__`. Never repeats a value. */
-export function parseJson(text: string, maxDepth = MAX_DEPTH): Outcome<Json> {
+export function parseJson(text: string): Outcome<Json> {
   const body = text.replace(/^\uFEFF/, '');
   let value: Json;
   try {
@@ -88,6 +88,6 @@ export function parseJson(text: string, maxDepth = MAX_DEPTH): Outcome<Json> {
     const where = position === undefined ? '' : ` at character ${Number(position) + 1}`;
     return refuse('MALFORMED', `This is not valid JSON${where}. Check its quotes, commas and brackets.`);
   }
-  const fault = firstFault(body, maxDepth);
+  const fault = firstFault(body);
   return fault === undefined ? succeed(value) : refuse('MALFORMED', fault);
 }

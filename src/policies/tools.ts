@@ -1,6 +1,6 @@
 /** A call has no agent to hold it. Surety holds it itself, and does here what an agent would. */
 import type { Definition } from '../model/definition.js';
-import { OWN_ACTION, SYSTEM, type Draft, type EventData } from '../model/events.js';
+import { OWN_ACTION, SENTINEL, SYSTEM, type Draft, type EventData } from '../model/events.js';
 import { JOB } from '../model/jobs.js';
 import { found, isoTime } from '../model/json.js';
 import type { Principal } from '../model/principal.js';
@@ -96,7 +96,7 @@ export function canBeStopped(state: State): boolean {
 /** Left open, it would keep its values taken and its caller waiting for something that can no longer be sent. */
 export function stopLateCall(state: State, nowMs: number): Draft[] {
   const reason = `It could not be sent by its deadline, ${isoTime(closesAtMs(state))}.`;
-  return canBeStopped(state) && nowMs >= closesAtMs(state) ? ending('FAILED', '(sentinel)', reason) : [];
+  return canBeStopped(state) && nowMs >= closesAtMs(state) ? ending('FAILED', SENTINEL, reason) : [];
 }
 
 /** A call outlives a caller that dies or retires, but not one that is no longer believed. A job's successor may make it again. */

@@ -1,6 +1,6 @@
 /** The written form of `surety.yaml`, with its defaults. Paths are still as written. */
 import { z } from 'zod';
-import { ROLES, type Role } from '../model/config.js';
+import { isPostgres, ROLES, type Role } from '../model/config.js';
 import {
   DEFAULT_ADVISER_TIMEOUT_MS,
   DEFAULT_API_PORT,
@@ -36,7 +36,7 @@ function byRole<T>(value: z.ZodType<T>): z.ZodType<Partial<Record<Role, T>>> {
 const webUrl = text.refine(unlessFromEnv(isWebUrl), 'must be an http:// or https:// URL.');
 
 const ledgerUrl = text.refine(
-  (url) => !url.includes('://') || /^(postgres(ql)?:\/\/|\$\{env\.)/.test(url),
+  (url) => !url.includes('://') || isPostgres(url) || url.startsWith('${env.'),
   'must be the path of a SQLite file, or a postgres:// URL.',
 );
 
@@ -185,10 +185,7 @@ export const configSchema = z.strictObject({
     .default('.surety/store')
     .describe("The folder of candidates' files, which the api, the orchestrator and the runner share."),
   connectorState: text
-    .refine(
-      (place) => /^postgres(?:ql)?:/.test(place) || !place.includes('://'),
-      'must be a folder or a postgres:// URL.',
-    )
+    .refine((place) => isPostgres(place) || !place.includes('://'), 'must be a folder or a postgres:// URL.')
     .default('.surety/connectors')
     .describe(
       'A folder or `postgres://` URL that all orchestrators and verifiers can write. It holds rotated refresh tokens, and counts `concurrency` and `rate`.',

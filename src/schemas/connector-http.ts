@@ -146,7 +146,7 @@ export const httpRead = z
   .superRefine((read, context) => {
     const [sent = ''] = bodiesIn(read);
     const lists = (read.records ?? read.pages ?? read.identity) !== undefined;
-    const method = read.method ?? (read.graphql ? 'POST' : 'GET');
+    const method = methodOf(read);
     oneBody(read, context);
     refuseIf(context, (read.path ?? read.url) === undefined, 'path', 'must be text, such as /v1/orders');
     refuseIf(context, read.path !== undefined && read.url !== undefined, 'url', 'cannot go with "path"');
@@ -189,3 +189,7 @@ export const httpRead = z
 
 export type HttpEffect = z.infer<typeof httpEffect>;
 export type HttpRead = z.infer<typeof httpRead>;
+
+export function methodOf({ method, graphql }: { method?: string; graphql?: unknown }): string {
+  return method ?? (graphql ? 'POST' : 'GET');
+}

@@ -1,6 +1,6 @@
 /** What each type of connector accepts in `surety.yaml`, and in a definition's `effect` and `read`. */
 import { z } from 'zod';
-import type { ConnectorConfig } from '../model/config.js';
+import { isPostgres, type ConnectorConfig } from '../model/config.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import { referencesIn } from '../policies/kernel/references.js';
 import type { ReplyRule } from '../policies/replies.js';
@@ -70,10 +70,7 @@ const http = z.strictObject({
   read: httpSide.optional().describe('The credentials of the verifier, which should not be able to write.'),
 });
 
-const databaseUrl = z.string().refine(
-  unlessFromEnv((text) => /^postgres(?:ql)?:\/\//.test(text)),
-  'must be a postgres:// URL',
-);
+const databaseUrl = z.string().refine(unlessFromEnv(isPostgres), 'must be a postgres:// URL');
 
 const postgres = z.strictObject({
   keyTable: z

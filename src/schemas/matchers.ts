@@ -68,7 +68,9 @@ function operandFault({ op, value, plus, minus }: Condition): string | undefined
   const terms = [plus, minus].filter((term) => term !== undefined);
   if (op === 'in' || op === 'contains') {
     if (terms.length > 0) return 'cannot be used with "plus" or "minus". Use eq, ne, gt, gte, lt or lte.';
-    const isList = Array.isArray(value) ? value.length > 0 : typeof value === 'string' && /^\$\{[^}]+\}$/.test(value);
+    const isList = Array.isArray(value)
+      ? value.length > 0
+      : typeof value === 'string' && loneReference(value) !== undefined;
     return op === 'in' && !isList ? 'needs a list of one or more values, or a reference to one.' : undefined;
   }
   if (terms.length === 0 && (op === 'eq' || op === 'ne')) return undefined;
@@ -121,7 +123,7 @@ function toConditions(matcher: JsonObject, context: z.core.$RefinementCtx): Cond
 
 /** Lets `${input.amount}` stand for `input.amount` where only a reference can be meant. */
 export function bareReference(written: string): string {
-  return /^\$\{([\w.-]+)\}$/.exec(written)?.[1] ?? written;
+  return loneReference(written) ?? written;
 }
 
 export const matcher = jsonObject

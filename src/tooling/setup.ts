@@ -5,7 +5,7 @@ import { recordChange } from '../ledger/change-log.js';
 import { findPrincipal, insertPrincipal, newToken, updatePrincipal } from '../ledger/principals.js';
 import type { Change } from '../model/change-log.js';
 import { ROLES, type Config } from '../model/config.js';
-import { DEFAULT_TENANT, NAME_PATTERN } from '../model/limits.js';
+import { DEFAULT_TENANT, NAME_PATTERN, NAME_RULE } from '../model/limits.js';
 import { BY_LEDGER_ACCESS, principalAdded, statusChanged, tokenReplaced } from '../policies/change-log.js';
 import { generateKey } from '../proof/keys.js';
 import { InputError } from '../schemas/problems.js';
@@ -34,7 +34,7 @@ export function ensureKeys(config: Config): void {
 
 /** Creates an operator of the default tenant, or replaces its token. Whoever can write the ledger can do this anyway. */
 export async function issueOperatorToken(config: Config, name: string): Promise<string> {
-  if (!NAME_PATTERN.test(name)) throw new InputError('A name is a letter or digit, then up to 99 of those or "._-".');
+  if (!NAME_PATTERN.test(name)) throw new InputError(`A name is ${NAME_RULE}.`);
   const ledger = await connectLedger(config, 'write');
   const [who, token] = [{ tenant: DEFAULT_TENANT, name }, newToken()];
   try {

@@ -1,5 +1,5 @@
 /** A tool as a model is shown it, and the title that people are. */
-import type { Definition, Field, Fields, Step } from '../model/definition.js';
+import { BOUND_KEYWORDS, type Definition, type Field, type Fields, type Step } from '../model/definition.js';
 import { found, type JsonObject } from '../model/json.js';
 import type { State } from '../model/state.js';
 import type { ToolListing } from '../model/tools.js';
@@ -9,16 +9,6 @@ import { asText, mapValues, renderValue } from '../policies/kernel/references.js
 import { printable } from '../policies/wording.js';
 
 const MAX_TITLE_LENGTH = 200;
-
-const BOUNDS: Record<Field['type'], [least: string, most: string]> = {
-  string: ['minLength', 'maxLength'],
-  array: ['minItems', 'maxItems'],
-  integer: ['minimum', 'maximum'],
-  number: ['minimum', 'maximum'],
-  // Lint allows these no bounds.
-  boolean: ['', ''],
-  object: ['', ''],
-};
 
 export function toolListing(tool: Definition, within: Pick<Step, 'budgets'> = {}): ToolListing {
   const { kind, description, input, once, steps } = tool;
@@ -39,7 +29,8 @@ function objectSchema(fields: Fields): JsonObject {
 
 function fieldSchema({ type, description, min, max, oneOf, default: fallback, ...shape }: Field): JsonObject {
   const { pattern, items, fields } = shape;
-  const [least, most] = BOUNDS[type];
+  // Lint allows no bounds on the other types.
+  const [least, most] = BOUND_KEYWORDS[type] ?? ['', ''];
   const nullable = fallback === null;
   return {
     ...(fields && objectSchema(fields)),

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { isPostgres, openLedger } from '../ledger/open.js';
+import { openLedger } from '../ledger/open.js';
 import type { Ledger } from '../ledger/tables.js';
-import type { Config } from '../model/config.js';
+import { isPostgres, type Config } from '../model/config.js';
 import { resolveEnv } from '../schemas/env.js';
 
 /** Resolves only the URL that this access needs. */

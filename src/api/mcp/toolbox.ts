@@ -2,12 +2,11 @@
 import { type CallToolResult, ProtocolError, ProtocolErrorCode, type Tool } from '@modelcontextprotocol/server';
 import { quoteKey } from '../../calls/schemas/inputs.js';
 import { parseInput } from '../../calls/table.js';
-import { isUnderWay } from '../../client/tools.js';
 import type { PassThrough } from '../../connectors/mcp/pass-through.js';
 import type { Refusal, RefusalCode } from '../../model/codes.js';
 import { isObject } from '../../model/json.js';
 import type { Principal } from '../../model/principal.js';
-import type { CallOutcome, ToolListing } from '../../model/tools.js';
+import { isUnderWay, type CallOutcome, type ToolListing } from '../../model/tools.js';
 import { NEXT_AFTER_REFUSAL } from './guidance.js';
 import { type AgentCalls, jsonResult, toolInput, wentWrong } from './tools.js';
 

@@ -27,7 +27,7 @@ import {
   MIN_LEASE_MS,
   PROTOCOL_VERSION,
 } from '../../model/limits.js';
-import type { Principal } from '../../model/principal.js';
+import { OTHER_ROLES, type Principal } from '../../model/principal.js';
 import { decideDismissal } from '../../policies/interruption.js';
 import { connectorsWritten } from '../../policies/kernel/targets.js';
 import { decideLook, decideTakingUp } from '../../policies/setting-aside.js';
@@ -97,7 +97,7 @@ export const administrationCalls = {
     summary: 'Register an operator, approver, peer or auditor; its token is shown once',
     input: takes.object({
       ...takes.onPrincipal,
-      role: z.enum(['operator', 'approver', 'peer', 'auditor']),
+      role: z.enum(OTHER_ROLES),
       groups: takes.names.optional(),
       email: takes.email.optional(),
       webhook: takes.webhook.optional(),

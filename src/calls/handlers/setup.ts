@@ -4,6 +4,7 @@ import { ALL_CONNECTORS, listPauses } from '../../ledger/controls.js';
 import { latestDefinition, listKinds } from '../../ledger/definitions.js';
 import { countByTrouble } from '../../ledger/listings.js';
 import { succeed } from '../../model/codes.js';
+import { servesTenant } from '../../model/config.js';
 import type { Definition } from '../../model/definition.js';
 import { isObject } from '../../model/json.js';
 import { split } from '../../views/listing.js';
@@ -51,7 +52,7 @@ export const setupCalls = {
       const allPaused = pauses.includes(ALL_CONNECTORS);
       const troubles = await countByTrouble(ledger, tenant);
       const connectors = Object.entries(config.connectors)
-        .filter(([, { tenants }]) => tenants?.includes(tenant) ?? true)
+        .filter(([, connector]) => servesTenant(connector, tenant))
         .map(([name, { type, boundary }]) => ({
           name,
           type,

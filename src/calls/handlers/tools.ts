@@ -16,6 +16,7 @@ import {
   DEFAULT_CALL_WAIT_MS,
   MAX_CALL_WAIT_MS,
   MAX_JOB_LENGTH,
+  UNDER_WAY,
   type CallReport,
   type ToolRequest,
 } from '../../model/tools.js';
@@ -106,7 +107,7 @@ export const toolCalls = {
         return refuse('NOT_FOUND', `There is no call "${id}" of a tool that you may call.`);
       }
       const waiting = {
-        statuses: ['pending', 'needs_approval'],
+        statuses: [...UNDER_WAY],
         waitMs: waitMs.value,
         signal,
         reader: caller,

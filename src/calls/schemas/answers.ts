@@ -1,6 +1,7 @@
 /** What the calls' answers are made of, for the OpenAPI document. Answers may gain fields, so none is strict. */
 import { z } from 'zod';
 import type { Field } from '../../model/definition.js';
+import { OTHER_ROLES } from '../../model/principal.js';
 import { CALL_STATUSES } from '../../model/tools.js';
 import { OPERATORS } from '../../schemas/matchers.js';
 import { fieldType } from '../../definitions/parts.js';
@@ -358,7 +359,7 @@ export const notice = object({
 export const principal = object({
   name: text,
   tenant: text,
-  role: z.enum(['agent', 'operator', 'approver', 'peer', 'auditor']),
+  role: z.enum(['agent', ...OTHER_ROLES]),
   status: z.enum(['active', 'draining', 'quarantined', 'retired']),
   groups: texts,
   profile: object({

@@ -1,6 +1,6 @@
 /** Starting and steering obligations. */
 import type { Command } from 'commander';
-import { NAME_PATTERN } from '../../model/limits.js';
+import { NAME_PATTERN, NAME_RULE } from '../../model/limits.js';
 import { parseDuration } from '../../policies/time.js';
 import { InputError } from '../../schemas/problems.js';
 import type { Cli } from '../context.js';
@@ -15,9 +15,7 @@ export function defineStart(command: Command, cli: Cli): void {
     .requiredOption('--id <id>', 'names the obligation; starting it again changes nothing')
     .action(async (target: string, { id, ...options }: ValueOptions & { id: string }) => {
       if (!NAME_PATTERN.test(id)) {
-        throw new InputError(
-          '--id takes up to 100 letters, digits, ".", "_" and "-", starting with a letter or digit.',
-        );
+        throw new InputError(`--id takes ${NAME_RULE}.`);
       }
       const { values, text } = await readValues(options, cli);
       const kind = await kindOf(target, values, text, cli);

@@ -4,6 +4,7 @@ import { locateServer } from '../../client/server.js';
 import type { PrincipalReport } from '../../model/answers.js';
 import type { CallInput } from '../../model/calls.js';
 import { signInUrl } from '../../model/links.js';
+import { OTHER_ROLES } from '../../model/principal.js';
 import { InputError } from '../../schemas/problems.js';
 import type { Cli } from '../context.js';
 import { names, wholeNumber } from '../options.js';
@@ -48,14 +49,12 @@ export function defineAgent(command: Command, cli: Cli): void {
   addStandingCommands(command, cli, ['quarantine', 'drain', 'retire', 'reinstate']);
 }
 
-const ROLES = ['operator', 'approver', 'peer', 'auditor'];
-
 type PrincipalOptions = Omit<CallInput<'addPrincipal'>, 'name' | 'groups'> & { group?: string[]; local?: boolean };
 
 export function definePrincipal(command: Command, cli: Cli): void {
   const local = new Option('--local', "write straight to the ledger, for a server's first operator");
   subcommand(command, 'add <name>', 'Register an operator, approver, peer or auditor and print its token')
-    .addOption(new Option('--role <role>', 'what it may do').choices(ROLES).makeOptionMandatory())
+    .addOption(new Option('--role <role>', 'what it may do').choices(OTHER_ROLES).makeOptionMandatory())
     .option('--group <a,b>', 'the groups that it approves for', names)
     .option('--email <address>', "its address at the identity provider and as a commit's author")
     .option('--webhook <url>', 'where its notices go')

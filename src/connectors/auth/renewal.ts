@@ -1,5 +1,6 @@
 /** Keeps a credential that runs out. */
 import { InputError } from '../../schemas/problems.js';
+import { untilAborted } from '../until-aborted.js';
 
 /** Longer than a request may wait for its turn and for the gate. */
 const EARLY_MS = 60_000;
@@ -30,7 +31,7 @@ export class Renewal<T> {
   async get(signal: AbortSignal): Promise<T> {
     if (this.current && Date.now() < this.current.renewAtMs) return this.current.value;
     this.fetching ??= this.renew().finally(() => (this.fetching = undefined));
-    return (await untilAborted(signal, this.fetching)).value;
+    return (await untilAborted(signal, this.fetching, tooLate)).value;
   }
 
   refused(value: T): void {
@@ -52,11 +53,6 @@ export class Renewal<T> {
   }
 }
 
-function untilAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
-  return new Promise((settle, fail) => {
-    const abort = (): void => fail(new InputError("It did not come within the connector's timeout."));
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    void work.then(settle, fail).finally(() => signal.removeEventListener('abort', abort));
-  });
+function tooLate(): Error {
+  return new InputError("It did not come within the connector's timeout.");
 }

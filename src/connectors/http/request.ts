@@ -8,6 +8,7 @@ import {
   EMPTY_PATH_VALUE,
   isHeaderValue,
   isReservedHeader,
+  methodOf,
   pathFault,
   staysInPlace,
   type HttpEffect,
@@ -53,7 +54,7 @@ function rootOf(base: URL): string {
 
 export function buildRead(endpoint: Endpoint, read: HttpRead): Outcome<HttpRequest> {
   // A cached list could be older than the write.
-  return build(endpoint, read, read.method ?? (read.graphql ? 'POST' : 'GET'), { 'cache-control': 'no-cache' });
+  return build(endpoint, read, methodOf(read), { 'cache-control': 'no-cache' });
 }
 
 export function buildWrite(endpoint: Endpoint, effect: HttpEffect): Outcome<HttpRequest> {

@@ -2,7 +2,7 @@
 import { type CallToolResult, isCallToolResult, ProtocolError, type Tool } from '@modelcontextprotocol/client';
 import type { Logger } from 'pino';
 import { type Outcome, refuse, succeed } from '../../model/codes.js';
-import type { Config, ConnectorConfig } from '../../model/config.js';
+import { servesTenant, type Config, type ConnectorConfig } from '../../model/config.js';
 import type { JsonObject } from '../../model/json.js';
 import type { Principal } from '../../model/principal.js';
 import { isActive } from '../../policies/callers.js';
@@ -73,7 +73,7 @@ export class PassThrough {
     return this.sources.find(
       ({ config, tools, capabilities }) =>
         tools.includes(tool) &&
-        config.tenants?.includes(caller.tenant) !== false &&
+        servesTenant(config, caller.tenant) &&
         capabilities.every((needed) => caller.profile?.capabilities.includes(needed)),
     );
   }

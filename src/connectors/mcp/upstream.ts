@@ -1,5 +1,4 @@
 /** One side's way to an MCP server: a process that it keeps running, or a URL. */
-import { once } from 'node:events';
 import {
   type CallToolResult,
   Client,
@@ -17,6 +16,7 @@ import { InputError } from '../../schemas/problems.js';
 import { type Line, openLine } from '../http/line.js';
 import { errorCode } from '../readings.js';
 import { type Home, resolvePart, writtenCredentials } from '../settings.js';
+import { untilAborted } from '../until-aborted.js';
 
 /** A command such as `npx` may first have to fetch the server. */
 const START_TIMEOUT_MS = 120_000;
@@ -110,13 +110,6 @@ function visitOf(client: Client, tools: Tool[], signal: AbortSignal, onCall?: ()
   };
 }
 
-/** Stops waiting when the signal aborts, and lets the work go on for whoever asks next. */
-async function within<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
-  await Promise.race([work, signal.aborted || once(signal, 'abort')]);
-  signal.throwIfAborted();
-  return work;
-}
-
 function overStdio(
   [command = '', ...args]: string[],
   env: Record<string, string>,
@@ -167,13 +160,13 @@ function overStdio(
   }
   return {
     ready: (signal) =>
-      within(signal, (running ??= start())).then(
+      untilAborted(signal, (running ??= start())).then(
         () => undefined,
         (error: unknown) =>
           `The command of ${where} did not start an MCP server (${causeOf(error, signal)}). Run it by hand, as the role's user, to see why.`,
       ),
     async visit(signal, work, trace = { left: false }) {
-      const [client, tools] = await within(signal, listed());
+      const [client, tools] = await untilAborted(signal, listed());
       return work(visitOf(client, tools, signal, () => (trace.left = true)));
     },
     credentials: () => secrets,

@@ -1,10 +1,10 @@
 /** Checks that a definition asks only for connectors and checks that the config offers. */
-import type { Config, ConnectorConfig } from '../../model/config.js';
+import { servesTenant, type Config, type ConnectorConfig } from '../../model/config.js';
 import type { Definition, Step, Template, Work } from '../../model/definition.js';
-import { isObject, own, type JsonObject } from '../../model/json.js';
+import { own, type JsonObject } from '../../model/json.js';
 import { DEFAULT_TENANT } from '../../model/limits.js';
 import { valueAt } from '../../policies/kernel/pointers.js';
-import { KEY, loneReference, referencesIn } from '../../policies/kernel/references.js';
+import { loneReference } from '../../policies/kernel/references.js';
 import { lacksFence, lacksKey } from '../../policies/sending.js';
 import { quote, suggest, type Flaw, type Path } from '../../policies/wording.js';
 import { templateProblems } from '../../schemas/connectors.js';
@@ -118,7 +118,7 @@ function* stepFlaws(step: Step, index: number, document: JsonObject, { config, t
   // Another tenant's connector looks exactly like one that does not exist.
   const connectors = Object.fromEntries(
     Object.entries(config.connectors).filter(
-      ([, { tenants }]) => tenant === undefined || (tenants?.includes(tenant) ?? true),
+      ([, connector]) => tenant === undefined || servesTenant(connector, tenant),
     ),
   );
   const type = own(connectors, step.connector)?.type;

@@ -24,11 +24,13 @@ export interface Intent {
   request: Frozen;
 }
 
+/** An effect key's hexadecimal digits. That is 128 bits, since providers limit the length of keys and references. */
+export const KEY_LENGTH = 32;
+
 /** Never holds an epoch, a run or a Temporal attempt: those change while the action stays the same. */
 export function effectKey(state: State, step: string, action: string, generation: number): string {
   const { ledger, tenant, id } = state;
-  // 128 bits, since providers limit the length of keys and references.
-  return digest({ ledger, tenant, obligation: id, step, action, generation }).slice(0, 32);
+  return digest({ ledger, tenant, obligation: id, step, action, generation }).slice(0, KEY_LENGTH);
 }
 
 export function actionOf(spec: Step, action: string): { connector: string; effect: Template } {

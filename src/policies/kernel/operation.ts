@@ -323,3 +323,8 @@ export function comparesBefore(part: unknown): boolean {
 export function beforeReferences(part: unknown): string[] {
   return referencesIn(part).filter((name) => name.startsWith('before.'));
 }
+
+/** Whether it has a contract, and nothing in that tells its record from that of another effect. */
+export function isKeyless({ contract }: Work): boolean {
+  return contract.length > 0 && !contract.some(isTied);
+}

@@ -7,7 +7,7 @@ import { hasAuthority } from './authority.js';
 import { candidateStatus, type CandidateStatus } from './checks.js';
 import { freshIntent, intentOf, isOutdated, type Intent } from './intent.js';
 import { mayProceed } from './needs.js';
-import { accumulates, isTied } from './operation.js';
+import { accumulates, isKeyless } from './operation.js';
 import { recovery, type Recovery } from './recovery.js';
 import { rulesOf } from './rules.js';
 import { skipOf } from './skipping.js';
@@ -51,8 +51,7 @@ export function standingOf(state: State, step: StepState, nowMs: number): Standi
     (keepsValues || !restsOnChange(state, spec));
   const open = due && hasAuthority(state, step, nowMs) && targetChangesFor(state, step).length === 0;
   const standing: Standing = { step, spec, next, candidate, outdated, open };
-  if (rulesOf(state) >= 2 && !spec.tools && spec.contract.length > 0 && !spec.contract.some(isTied))
-    standing.keyless = accumulates(spec) ? 'adds' : 'sets';
+  if (rulesOf(state) >= 2 && !spec.tools && isKeyless(spec)) standing.keyless = accumulates(spec) ? 'adds' : 'sets';
   if (refusedBefore(state, step).length > 0) standing.followsRefusal = true;
   if (!due) return standing;
 

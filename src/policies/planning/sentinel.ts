@@ -1,6 +1,6 @@
 /** Records each missed expectation once, then climbs its ladder. */
 import type { RungAction } from '../../model/definition.js';
-import type { Addressee, Draft, EventData, ExpectationKind } from '../../model/events.js';
+import { SENTINEL, type Addressee, type Draft, type EventData, type ExpectationKind } from '../../model/events.js';
 import { found, isoTime, mustFind } from '../../model/json.js';
 import { OUTAGE_GAP_MS } from '../../model/limits.js';
 import type { SilenceState, State } from '../../model/state.js';
@@ -140,9 +140,9 @@ function consequences(state: State, silence: SilenceState, action: RungAction): 
         : nextCommand(state, kind, subjectOf(expectation), action);
     return [{ type: 'notice_raised', data: { id: `${expectation}:${String(rungs)}`, type, addressee, message, next } }];
   }
-  if (kind !== 'answer') return [{ type: 'ending', data: { outcome: 'FAILED', by: '(sentinel)', reason: message } }];
+  if (kind !== 'answer') return [{ type: 'ending', data: { outcome: 'FAILED', by: SENTINEL, reason: message } }];
   const { id, lastRevision } = mustFind(state.commitments, subjectOf(expectation));
-  return [{ type: 'answered', data: { commitment: id, revision: lastRevision, answer: 'silence', by: '(sentinel)' } }];
+  return [{ type: 'answered', data: { commitment: id, revision: lastRevision, answer: 'silence', by: SENTINEL } }];
 }
 
 export function describePassedDeadline(atMs: number): string {

@@ -8,7 +8,7 @@ import type { State, StepState } from '../../model/state.js';
 import type { Target } from '../../model/target.js';
 import { clausesToObserve } from '../judge.js';
 import { canonical } from '../kernel/digest.js';
-import { growthOf, isTied, removesRecord } from '../kernel/operation.js';
+import { growthOf, isKeyless, isTied, removesRecord } from '../kernel/operation.js';
 import { asText, partsOf, referencesIn } from '../kernel/references.js';
 import { isDone, isUndo, isVerified, mayStand, specOf } from '../kernel/steps.js';
 import { readsElsewhere } from '../kernel/targets.js';
@@ -126,7 +126,7 @@ function effectOf(log: ReadLog, step: StepState, attempts: (Claim & { atMs: numb
   const named = source.declared.steps?.some((it) =>
     [state.definition.kind, `${state.definition.kind}/${step.id}`].includes(it),
   );
-  const tied = spec.contract.length === 0 || spec.contract.some(isTied);
+  const tied = !isKeyless(spec);
   const adds = !removesRecord(spec) && (tied || spec.locate !== undefined || growthOf(spec).some((it) => it !== 'no'));
   const here = named === true || isListed(spec.effect, request) || about.some(({ read }) => isListed(read, bindings));
   const covered = adds && here && !(target && readsElsewhere(state, source.connector, target));

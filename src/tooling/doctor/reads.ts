@@ -4,8 +4,9 @@ import { facts, declared, lookUp, widen } from '../../definitions/lint/scope.js'
 import { tenantFor, type Config } from '../../model/config.js';
 import type { Reading } from '../../model/connector.js';
 import type { Clause, Definition, Field, Step, Work } from '../../model/definition.js';
-import { isoTime, type Json, type Values } from '../../model/json.js';
+import { type Json, type Values } from '../../model/json.js';
 import { addFacts, factAt } from '../../policies/kernel/facts.js';
+import { KEY_LENGTH, sentAtFacts } from '../../policies/kernel/intent.js';
 import { isLate } from '../../policies/kernel/operation.js';
 import { valueAt } from '../../policies/kernel/pointers.js';
 import { KEY, referencesIn } from '../../policies/kernel/references.js';
@@ -48,8 +49,8 @@ function sample(field: Field | undefined): Json {
 
 function valuesFor({ definition, input }: Patient, step: Step, read: Read): { bindings: Values; madeUp: string[] } {
   const nowMs = Date.now();
-  const key = '0'.repeat(32);
-  const effect = { key, sentAt: isoTime(nowMs).replace(/\.\d+/, ''), sentAtSeconds: Math.floor(nowMs / 1000) };
+  const key = '0'.repeat(KEY_LENGTH);
+  const effect = { key, ...sentAtFacts(nowMs) };
   const known = addFacts(addFacts(new Map([['original.key', key]]), 'effect', effect), 'input', input);
   const scope = widen([], [...facts(definition), ...declared(['args'], step.args)]);
   const references = referencesIn(read.read);

@@ -1,5 +1,5 @@
 /** Opening and ending, silences and notices. */
-import { SIGNAL_CALLER } from '../../../model/events.js';
+import { SENTINEL, SIGNAL_CALLER } from '../../../model/events.js';
 import { found, mustFind } from '../../../model/json.js';
 import type { Folds } from '../../../model/state.js';
 import { MAX_KEPT_REFUSALS } from '../rules.js';
@@ -86,7 +86,7 @@ export const lifeFolds: Folds<Type> = {
     );
     Object.assign(silence, { rungs: index + 1, lastAtMs: atMs });
     if (action === 'replace' && state.grant) {
-      state.replace ??= { cause: silence.kind === 'lease' ? 'lease' : 'silence', by: '(sentinel)' };
+      state.replace ??= { cause: silence.kind === 'lease' ? 'lease' : 'silence', by: SENTINEL };
     }
   },
   excused(state, data) {
