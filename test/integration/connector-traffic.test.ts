@@ -11,6 +11,7 @@ import { startOAuthServer } from '../support/oauth.js';
 import { listen } from '../support/servers.js';
 import { startStack } from '../support/stack.js';
 import { transferOf } from '../support/transfer.js';
+import { until } from '../support/until.js';
 
 jest.setTimeout(240_000);
 
@@ -36,7 +37,11 @@ const oauth = await startOAuthServer();
 const guarded = await startBank(async ({ headers: { authorization } }) => {
   if ((await oauth.scopesOf(authorization)).length === 0) return `Expired: ${authorization}`;
 });
-const limited = await startBank(() => sleep(100));
+const limited = await startBank(async () => {
+  // The first request waits for a second, or on a slow machine no two might overlap.
+  await until(() => limited.mostOut > 1, { timeoutMs: 8000 }).catch(() => undefined);
+  await sleep(100);
+});
 let wake;
 const awake = new Promise<void>((resolve) => (wake = resolve));
 const stuck = await startBank(() => awake);

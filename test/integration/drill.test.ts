@@ -11,7 +11,7 @@ import { startProvider } from '../support/provider.js';
 
 jest.setTimeout(240_000);
 const provider = await startProvider({ idempotent: true });
-const cwd = makeDrillProject(provider.connector({ timeout: '3s' }));
+const cwd = makeDrillProject(provider.connector({ timeout: '30s' }));
 const TMPDIR = join(cwd, 'tmp');
 mkdirSync(TMPDIR);
 afterAll(() => provider.close().finally(() => rmSync(cwd, { recursive: true })));

@@ -104,7 +104,9 @@ test('metrics count silences, successions and verdicts, and show what is blocked
   await stack.untilStatus('counted', 'DISCHARGED');
   expect(await metric('api', 'surety_open_obligations')).toBe(0);
   expect(await metric('orchestrator', 'surety_successions_total')).toBe(losses);
-  expect(await metric('orchestrator', 'surety_verdicts_total{verdict="VERIFIED",reason="matched"}')).toBeGreaterThan(0);
+  // The api can see the commit before the orchestrator has counted it.
+  const verified = 'surety_verdicts_total{verdict="VERIFIED",reason="matched"}';
+  await stack.until(async () => (await metric('orchestrator', verified)) > 0);
 });
 
 test('no personal value, secret or credential leaks, although the provider echoes them all', async () => {

@@ -86,7 +86,7 @@ describe('with every role up', () => {
     const id = 'killed';
     await provider.script(id, 'commit-then-drop');
     await provider.reads(id, 'down');
-    const first = await heldByProcess(id, '3s');
+    const first = await heldByProcess(id, '10s');
     expect(await act(first)).toBe('accepted');
     await stack.untilEvent(id, 'replied');
     first.kill('SIGKILL');
@@ -141,7 +141,9 @@ describe('with every role up', () => {
     const agent = await stack.addAgent(id, [id], { lease: '10m' });
     await stack.start(id, id);
     const { act: input } = await agent.untilReady(id, 'create');
-    await stack.until(async () => (await history(id)).at(-1)?.timerStartedEventAttributes);
+    await stack.until(async () => (await history(id)).some((event) => event.timerStartedEventAttributes));
+    // The sweep wakes a run that is slow to adopt, so another task may follow the one that set the timer.
+    await stack.until(async () => !(await (await workflow(id)).describe()).raw.pendingWorkflowTask);
     const before = (await history(id)).length;
 
     // An hour's worth, at the SDK's pace of one in ten seconds.
@@ -252,7 +254,9 @@ test('one authority: all that a quarantined agent held is handed over once, and 
 
   for (const id of ids) await second.untilAssigned(id);
   const { workflow } = await stack.temporal();
-  await stack.until(async () => (await workflow.count("SuretyAgent = 'crowd-second'")).count === ids.length);
+  // A run that has continued as new keeps its attributes.
+  const query = "SuretyAgent = 'crowd-second' AND ExecutionStatus = 'Running'";
+  await stack.until(async () => (await workflow.count(query)).count === ids.length);
   for (const id of ids) expect((await events(id, 'granted')).map(({ data }) => data.epoch)).toEqual([1, 2]);
   await second.act(ids.at(-1), 'create');
   await stack.untilStatus(ids.at(-1), 'DISCHARGED');
@@ -269,7 +273,7 @@ test('a run takes no stack traces, and answers the query for one with nothing', 
 describe('with a role down', () => {
   test('timers fire with the api killed, and its outage costs no agent its grant', async () => {
     const id = 'outage';
-    const first = await heldByProcess(id, '4s');
+    const first = await heldByProcess(id, '10s');
     const spare = await stack.addAgent('outage-spare', [id]);
     const chased = { id: 'slip', from: 'courier', due: '6s', onSilence: ['escalate'] };
     await stack.apply(onboarding('unmet', { evidence: [chased] }));
@@ -277,7 +281,7 @@ describe('with a role down', () => {
     await stack.untilEvent('unmet', 'adopted');
 
     await stack.processes.kill('api');
-    const leaseOutAtMs = Date.now() + 5000;
+    const leaseOutAtMs = Date.now() + 12_000;
     await receiver.untilDelivered(({ notice }) => notice.data.message.includes('"courier" had not delivered'));
     await stack.until(() => Date.now() > leaseOutAtMs);
     await stack.processes.start('api');

@@ -179,8 +179,11 @@ test('a run whose delay was cut short, as the first release did to wake it, is t
 
 test('an obligation keeps its run under the spare id once the delayed start has failed', async () => {
   await stack.apply(payment('spared'));
-  const delayed = await start('spared', 'spared', { amount: 500 }, { startDelay: '5s' });
+  const delayed = await start('spared', 'spared', { amount: 500 }, { startDelay: '30d' });
   await stack.start('spared', 'spared', { amount: 5 });
+  await stack.untilEvent('spared', 'granted');
+  // This ends the delay, now that the spare id has its run.
+  await client.workflow.signalWithStart('obligation', { taskQueue: 'surety', workflowId: 'spared', signal: 'wake' });
   await expect(delayed.result()).rejects.toMatchObject({ cause: { type: 'IDEMPOTENCY_CONFLICT' } });
   // A new `api` does not know where the run is.
   await stack.processes.stop('api');

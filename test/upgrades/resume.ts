@@ -4,15 +4,24 @@ import { expect } from '@jest/globals';
 import { connect } from '../../src/client/connection.js';
 import type { Status } from '../../src/model/events.js';
 import { checkProof } from '../../src/proof/check.js';
+import { isFree } from '../../src/tooling/dev/ports.js';
 import { startProvider } from '../support/provider.js';
 import { rawAgent, type RawAgent } from '../support/raw-agent.js';
 import { type Stack, startStack } from '../support/stack.js';
+import { until } from '../support/until.js';
 import { CARRY_ON } from './carry-on.js';
 import { PROVIDER, connectorsTo, PAYMENT } from './kinds.js';
 import type { FixtureSet } from './sets.js';
 
 /** Every set has the same address, so each takes it over from the last. */
 let closeProvider = async (): Promise<unknown> => undefined;
+
+/** Two test files resume sets, and the one in Jest's other worker may have the address, or take it first. */
+const providerInTurn = () =>
+  until(async () => (await isFree(PROVIDER.port)) && startProvider(PROVIDER).catch(() => undefined), {
+    timeoutMs: 150_000,
+    explain: () => `No provider could start on port ${PROVIDER.port}.`,
+  });
 
 /**
  * With an empty Temporal, and new keys beside the old public ones. The ledger is a copy of the SQLite one, unless
@@ -23,7 +32,7 @@ export async function resume(set: FixtureSet, cleanUps: (() => unknown)[], postg
   const copy = set.copy();
   cleanUps.push(() => rmSync(copy.dir, { recursive: true }));
   await closeProvider();
-  const provider = await startProvider(PROVIDER);
+  const provider = await providerInTurn();
   let closing: Promise<unknown> | undefined;
   closeProvider = () => (closing ??= provider.close());
   cleanUps.push(closeProvider);
