@@ -138,6 +138,8 @@ function lostRunsPass(context: ApiContext, runs: Waker): Pass {
     const refs = await quietOpen(context.ledger, after, context.now() - RUNS_EVERY_MS, RUNS_PER_PASS);
     let anyLost = false;
     for (const ref of refs) {
+      // First, so that a run that cannot be looked at does not keep the round from those after it.
+      after = ref;
       if (!(await runs.isLost(ref))) continue;
       anyLost = true;
       context.wake(ref);

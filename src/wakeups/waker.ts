@@ -35,7 +35,7 @@ export interface Waker {
   isBacklogged(): boolean;
   /** Obligations' runs that ended since then other than by completing. */
   stoppedSince(sinceMs: number): Promise<Stopped[]>;
-  /** Whether the obligation needs a new run. One that no orchestrator can replay is terminated, to make way for it. */
+  /** Whether the obligation needs a new run. It may first terminate one that no orchestrator can replay. */
   isLost(ref: Ref): Promise<boolean>;
   /** The workflow id of the obligation's latest run, if Temporal has one. */
   locate: (ref: Ref) => Promise<string | undefined>;
@@ -91,14 +91,26 @@ export function createWaker(context: Context, client: Client): Waker {
     return !events?.some((it) => it.workflowTaskScheduledEventAttributes);
   }
 
-  /** Temporal would try such a run for ever, with its timer stopped. Its SDK can cause this with no change of code. */
-  async function isUnreplayable({ workflowId, runId, isRetrying }: Run): Promise<boolean> {
-    if (!isRetrying) return false;
-    const events = (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events ?? [];
+  /** Temporal would try a run that cannot be replayed for ever, with its timer stopped. Its SDK alone can cause that. */
+  async function endIfUnreplayable({ workflowId, runId }: Run): Promise<boolean> {
+    const run = client.workflow.getHandle(workflowId, runId);
+    const events = (await run.fetchHistory()).events ?? [];
     const failedAt = events
       .slice(events.findLastIndex((it) => it.workflowTaskCompletedEventAttributes) + 1)
       .find((it) => Number(it.workflowTaskFailedEventAttributes?.cause) === NONDETERMINISM)?.eventTime;
-    return !!failedAt && context.now() - Number(failedAt.seconds) * 1000 > MAX_UNREPLAYABLE_MS;
+    if (!failedAt || context.now() - Number(failedAt.seconds) * 1000 <= MAX_UNREPLAYABLE_MS) return false;
+    // A parent would take the end for a failure and may start the work again, and a new run knows of no cancellation.
+    const needsPerson = events.some(
+      (it) =>
+        it.workflowExecutionStartedEventAttributes?.parentWorkflowExecution ??
+        it.workflowExecutionCancelRequestedEventAttributes,
+    );
+    const next = needsPerson
+      ? 'It has a parent or was cancelled, so it stays stuck until you terminate it.'
+      : 'A new run replaces it.';
+    context.logger.warn(`The run ${runId} of "${workflowId}" cannot be replayed. ${next}`);
+    if (!needsPerson) await ifFound(run.terminate('It cannot be replayed.'));
+    return !needsPerson;
   }
 
   async function liveUnder(workflowIds: string[]): Promise<Run | undefined> {
@@ -215,10 +227,7 @@ export function createWaker(context: Context, client: Client): Waker {
       inTime(client, async () => {
         const { scheduled, own } = workflowIdsOf(ref);
         const run = await liveUnder([...scheduled, ...own]);
-        if (!run || !(await isUnreplayable(run))) return !run;
-        context.logger.warn(`The run ${run.runId} of "${workflowIdOf(ref)}" cannot be replayed, so it is replaced.`);
-        await ifFound(client.workflow.getHandle(run.workflowId, run.runId).terminate('It cannot be replayed.'));
-        return true;
+        return !run || (run.isRetrying && endIfUnreplayable(run));
       }),
 
     async locate(ref) {

@@ -74,15 +74,17 @@ test('at most one effect: whenever its messages arrive, every run closes and rep
   expect(await unreplayable(histories.flat())).toEqual([]);
 });
 
-/** A worker on Surety's queue whose `obligation` is other code, so that no orchestrator can replay what it has run. */
+const IMPOSTOR = `
+import { executeChild, sleep } from '@temporalio/workflow';
+export const obligation = () => sleep('9d');
+export const parent = () => executeChild('obligation', { workflowId: 'child', taskQueue: 'surety' });`;
+
+/** Workers whose `obligation` is other code, so that no orchestrator can replay what they have run. */
 async function withImpostor(work: () => Promise<unknown>) {
   const dir = mkdtempSync(join(stack.dir, 'impostor-'));
   const workflowsPath = join(dir, 'workflows.js');
   symlinkSync(resolve('node_modules'), join(dir, 'node_modules'));
-  writeFileSync(
-    workflowsPath,
-    "import { sleep } from '@temporalio/workflow'; export const obligation = () => sleep('9d');",
-  );
+  writeFileSync(workflowsPath, IMPOSTOR);
   const connection = await NativeConnection.connect({ address: stack.processes.temporalAddress });
   await stack.processes.stop('orchestrator');
   await (await Worker.create({ connection, taskQueue: 'surety', workflowsPath, maxCachedWorkflows: 0 })).runUntil(work);
@@ -90,23 +92,43 @@ async function withImpostor(work: () => Promise<unknown>) {
   await stack.processes.start('orchestrator');
 }
 
-test('nothing is dropped: a run that cannot be replayed is given time, and then replaced', async () => {
-  const ref = { tenant: DEFAULT_TENANT, id: 'stuck' };
-  const run = client.workflow.getHandle(ref.id);
-  const hasEvent = (key) => async () => (await run.fetchHistory().catch(() => ({}))).events?.some((it) => it[key]);
+test('a run that cannot be replayed is given time and then replaced, unless it has a parent or was cancelled', async () => {
+  const ids = ['stuck', 'child', 'cancelled'];
+  const runOf = (id: string) => client.workflow.getHandle(id);
+  const eventsOf = async (id: string) =>
+    (
+      await runOf(id)
+        .fetchHistory()
+        .catch(() => ({}))
+    ).events ?? [];
+  const untilEvent = (id: string, key: string) => stack.until(async () => (await eventsOf(id)).some((it) => it[key]));
   await withImpostor(async () => {
-    await stack.start(ref.id, 'job', { amount: 0 });
-    await stack.until(hasEvent('timerStartedEventAttributes'));
+    await client.workflow.start('parent', { taskQueue: 'surety', workflowId: 'parent' });
+    await untilEvent('child', 'timerStartedEventAttributes');
+    for (const id of ids) await stack.start(id, 'job', { amount: 0 });
+    for (const id of ids) await untilEvent(id, 'timerStartedEventAttributes');
   });
-  await stack.until(hasEvent('workflowTaskFailedEventAttributes'));
-  await stack.until(async () => (await run.describe()).raw.pendingWorkflowTask?.attempt > 1);
+  await runOf('cancelled').cancel();
 
-  const isLostIn = (ms: number) =>
-    createWaker({ config: stack.config, logger: { warn() {} }, now: () => Date.now() + ms }, client).isLost(ref);
-  expect(await isLostIn(0)).toBe(false);
-  await stack.until(() => isLostIn(MAX_UNREPLAYABLE_MS));
-  await stack.untilEvent(ref.id, 'notice_raised');
-  await agent.act(ref.id, 'pay');
-  await stack.untilStatus(ref.id, 'DISCHARGED');
+  /** What the api would do in a while. */
+  async function lookIn(ms: number, id: string) {
+    let warning = '';
+    const logger = { warn: (message: string) => (warning = message) };
+    const waker = createWaker({ config: stack.config, logger, now: () => Date.now() + ms }, client);
+    return { isLost: await waker.isLost({ tenant: DEFAULT_TENANT, id }), warning };
+  }
+  const lookLater = (id: string) =>
+    stack.until(() => lookIn(MAX_UNREPLAYABLE_MS, id).then((seen) => seen.warning && seen));
+  for (const id of ['child', 'cancelled'])
+    expect(await lookLater(id)).toEqual({ isLost: false, warning: expect.stringContaining('until you terminate it') });
+  await untilEvent('stuck', 'workflowTaskFailedEventAttributes');
+  await stack.until(async () => (await runOf('stuck').describe()).raw.pendingWorkflowTask?.attempt > 1);
+  expect(await lookIn(0, 'stuck')).toEqual({ isLost: false, warning: '' });
+  expect((await lookLater('stuck')).isLost).toBe(true);
+
+  await stack.untilEvent('stuck', 'notice_raised');
+  await agent.act('stuck', 'pay');
+  await stack.untilStatus('stuck', 'DISCHARGED');
   expect(bank.count('job', { amount: 0 })).toBe(1);
+  for (const id of ['child', 'cancelled']) expect((await runOf(id).describe()).status.name).toBe('RUNNING');
 });
