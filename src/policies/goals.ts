@@ -10,7 +10,9 @@ type Read = Pick<Observation, 'contract' | 'bindings' | 'readings' | 'sensitive'
 export function judgeGoal(read: Read, reads: Reads[], waitedMs: number, patienceMs: number): Judgment {
   if (reads.some((it) => it.kind === 'lag' && waitedMs < it.lagMs))
     return unobserved({ verdict: 'INCONCLUSIVE', reason: 'lagging' }, 'Reads may not show the latest call yet.');
-  const established =
-    reads.every(({ kind }) => kind !== 'eventual') || waitedMs >= Math.min(EVENTUAL_WAIT_MS, patienceMs / 2);
+  // No wait lets eventual reads show an absence. Lint says so, but the connector may have changed since.
+  const hasWaited =
+    waitedMs >= Math.min(EVENTUAL_WAIT_MS, patienceMs / 2) && read.contract.every(({ count }) => count > 0);
+  const established = reads.every(({ kind }) => kind !== 'eventual') || hasWaited;
   return judge({ ...read, ...CALM, established });
 }

@@ -228,6 +228,13 @@ test('a goal that eventual reads do not show fails only after a wait', () => {
   expect([after(EVENTUAL_WAIT_MS - 1), after(EVENTUAL_WAIT_MS)]).toEqual(['INCONCLUSIVE', 'FAILED']);
 });
 
+test('no self-certification: however long it has waited, an eventual read does not meet a goal of absence', () => {
+  const contract = [{ connector: 'bank', where: [], expect: [], count: 0, capture: {}, pending: [] }];
+  const read = { contract, bindings: {}, readings: [{ ok: true, records: [] }], sensitive: [] };
+  const verdictBy = (kind) => judgeGoal(read, [{ kind }], 9 * EVENTUAL_WAIT_MS, EVENTUAL_WAIT_MS).verdict;
+  expect([verdictBy('consistent'), verdictBy('eventual')]).toEqual(['VERIFIED', 'INCONCLUSIVE']);
+});
+
 describe('the linter', () => {
   const lint = (job) => JSON.stringify(parseDefinition(job));
 
