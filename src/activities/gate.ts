@@ -30,7 +30,16 @@ import { UnfitValue } from '../policies/queries.js';
 import { whyNotRepeated } from '../policies/refusals.js';
 import { renderRequest, tryReads } from '../policies/requests.js';
 import { describeWithheld } from '../policies/restore.js';
-import { holdChange, holdOn, lacksFence, lacksKey, numbersFor, withheld } from '../policies/sending.js';
+import {
+  holdChange,
+  holdOn,
+  holdUnsentKey,
+  keyPlaceOf,
+  lacksFence,
+  lacksKey,
+  numbersFor,
+  withheld,
+} from '../policies/sending.js';
 import { selectionsOf, systemOf, turnHold } from '../policies/turns.js';
 import { knownValues, withholdText } from '../policies/vault.js';
 import { holdForJob, holdSecondUndo } from './call-stops.js';
@@ -111,10 +120,12 @@ export function passGate(
       const declared = found(own(context.config.connectors, connection.name), 'connector');
       const isUnguarded = lacksKey(declared, effect) || lacksFence(declared, effect);
       const boundary: Boundary = isUnguarded ? { kind: 'none' } : connection.connector.boundary;
+      const declarations = { boundary, reads, timeoutMs, moduleDigest, keyPlace: keyPlaceOf(declared) };
       const { pauses } = locked;
       const paused = pauses.includes(ALL_CONNECTORS) ? 'all' : pauses.includes(connection.name) && 'connector';
       const stop =
-        holdOn(standing, connection.name, { boundary, reads, timeoutMs }, paused) ??
+        holdOn(standing, connection.name, declarations, paused) ??
+        holdUnsentKey(standing, connection.name, declared) ??
         (await holdForJob(context, db, log, stepId)) ??
         (await holdSecondUndo(context, db, log, stepId, locked.names));
       const caution = stop ? undefined : await cautionAt(db, log, standing, boundary);
@@ -127,7 +138,7 @@ export function passGate(
       const claim =
         hold || nowMs < sendAtMs(standing) || awaitedBy(standing, nowMs) !== 'gate'
           ? undefined
-          : claimFor(state, standing, { boundary, reads, timeoutMs, moduleDigest }, nowMs);
+          : claimFor(state, standing, declarations, nowMs);
       if (!claim || !claiming) return undefined;
       // A role that lacks the ledger's secret could not record the reply, so it must find that out before it sends.
       if (standing.spec.locate) await digestForms(context, db);

@@ -132,3 +132,5 @@ export function readsOf({ connectors }: Config, name: string): ConnectorConfig['
 export function isPostgres(url: string): boolean {
   return /^postgres(?:ql)?:\/\//.test(url);
 }
+
+export const DEFAULT_KEY_TABLE = 'surety_effects';

@@ -96,6 +96,8 @@ export interface Declarations {
   timeoutMs: number;
   /** The SHA-256 of the module that makes the write, for a tool from `defineTool`. */
   moduleDigest?: string;
+  /** The header or table that takes the effect key. A second send is harmless only with its key in the same place. */
+  keyPlace?: string;
 }
 
 /** The way to one outside system. Each side is opened by the role that holds its credentials. */

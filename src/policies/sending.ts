@@ -1,14 +1,14 @@
 /** What the orchestrator records around a send: a hold before it, and the reply after it. */
-import type { ConnectorConfig } from '../model/config.js';
+import { DEFAULT_KEY_TABLE, type ConnectorConfig } from '../model/config.js';
 import type { Template } from '../model/definition.js';
 import type { Declarations, Reply } from '../model/connector.js';
-import type { Claim, Draft, EventData } from '../model/events.js';
+import { OWN_ACTION, type Claim, type Draft, type EventData } from '../model/events.js';
 import { byId, isObject, own, type Json, type Values } from '../model/json.js';
 import { MAX_TEXT_LENGTH } from '../model/limits.js';
 import type { State, StepState } from '../model/state.js';
 import { recordable } from './callers.js';
 import { sameValue } from './kernel/digest.js';
-import { asksOnlyForKey } from './kernel/operation.js';
+import { asksOnlyForKey, isTied } from './kernel/operation.js';
 import { KEY, mapValues, referencesIn } from './kernel/references.js';
 import { isRepeat } from './kernel/repeats.js';
 import type { Standing } from './kernel/standing.js';
@@ -40,8 +40,30 @@ export function holdOn(
       message: `The repair "${repair.id}" would make the effect again, and the first may only be out of sight.`,
     };
   }
-  if (!earlier || sameValue(earlier.declarations.boundary, declarations.boundary)) return undefined;
+  if (!earlier || isSameGuard(earlier.declarations, declarations)) return undefined;
   const message = `The boundary of "${connector}" has changed since this request was frozen, so sending it again may not be harmless.`;
+  return { step: step.id, code: 'CONNECTOR_UNAVAILABLE', message };
+}
+
+/** A claim of an earlier release names no place for its key. */
+function isSameGuard({ boundary, keyPlace }: Declarations, now: Declarations): boolean {
+  return sameValue(boundary, now.boundary) && (keyPlace === undefined || keyPlace === now.keyPlace);
+}
+
+export function keyPlaceOf({ type, settings: { keyTable, idempotencyHeader } }: ConnectorConfig): string | undefined {
+  if (type === 'postgres') return typeof keyTable === 'string' ? keyTable : DEFAULT_KEY_TABLE;
+  return typeof idempotencyHeader === 'string' ? idempotencyHeader.toLowerCase() : undefined;
+}
+
+/** A contract that looks for a key that the provider never got would take the effect for absent. */
+export function holdUnsentKey(
+  { step, spec, intent }: Standing,
+  name: string,
+  { type, settings }: ConnectorConfig,
+): EventData['held'] | undefined {
+  const isSent = type !== 'http' || settings.idempotencyHeader !== undefined || referencesIn(spec.effect).includes(KEY);
+  if (isSent || intent?.action !== OWN_ACTION || !spec.contract.some(isTied)) return undefined;
+  const message = `The contract looks for the effect key, but the request has none and "${name}" has no "idempotencyHeader" to carry it.`;
   return { step: step.id, code: 'CONNECTOR_UNAVAILABLE', message };
 }
 

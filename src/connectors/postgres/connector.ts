@@ -1,11 +1,9 @@
-import type { ConnectorConfig } from '../../model/config.js';
+import { DEFAULT_KEY_TABLE, type ConnectorConfig } from '../../model/config.js';
 import type { Connector } from '../../model/connector.js';
 import { connectorSettings } from '../../schemas/connectors.js';
 import { resolvePart } from '../settings.js';
 import { postgresReader } from './reader.js';
 import { postgresWriter } from './writer.js';
-
-const DEFAULT_KEY_TABLE = 'surety_effects';
 
 export function postgresConnector(name: string, config: ConnectorConfig): Connector {
   const { boundary, reads, timeoutMs } = config;

@@ -108,8 +108,10 @@ test('a resend is held if the connector no longer declares the boundary that mad
   await pay();
   const [standing] = standings(await world.state('p'), world.now());
   const { bank } = world.config.connectors;
-  expect(holdOn(standing, 'bank', bank, false)).toBeUndefined();
-  expect(holdOn(standing, 'bank', { ...bank, boundary: { kind: 'none' } }, false)?.code).toBe('CONNECTOR_UNAVAILABLE');
+  expect(holdOn(standing, 'bank', { ...bank, keyPlace: 'idempotency-key' }, false)).toBeUndefined();
+  expect(
+    holdOn(standing, 'bank', { ...bank, keyPlace: 'idempotency-key', boundary: { kind: 'none' } }, false)?.code,
+  ).toBe('CONNECTOR_UNAVAILABLE');
 });
 
 test('a pause holds an act at the gate until it is lifted', async () => {

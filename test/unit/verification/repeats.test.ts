@@ -2,6 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { audit } from '../../../src/policies/kernel/audit.js';
 import { fold } from '../../../src/policies/kernel/fold.js';
+import { keyPlaceOf } from '../../../src/policies/sending.js';
 import { adding, AMOUNT, BY_KEY, ID, KEY, list, payment, startPayment, WRONG } from '../../support/wallet.js';
 import { createWorld, IDEMPOTENT, memoryConnector } from '../../support/world.js';
 
@@ -59,6 +60,34 @@ test('at most one effect: a fence that was declared later does not cover a reque
   await it.pay({ type: 'drop-then-commit' });
   await it.world.advance('1h');
   expect(it.provider.writes('transfers')).toHaveLength(1);
+});
+
+test('at most one effect: nothing is sent once the header that carried the key is gone from the config', async () => {
+  const effect = { method: 'POST', path: '/v1/transfers', json: { amount: AMOUNT } };
+  const it = await startPayment(payment({ ...BY_KEY, effect }), { boundary: IDEMPOTENT });
+  delete it.world.config.connectors.bank.settings.idempotencyHeader;
+  await it.pay();
+  expect([(await it.blocker()).code, it.provider.writes('transfers')]).toEqual(['CONNECTOR_UNAVAILABLE', []]);
+});
+
+test('at most one effect: an unanswered request is not sent again with its key in another header', async () => {
+  const it = await startPayment(payment(), { boundary: IDEMPOTENT });
+  const { settings } = it.world.config.connectors.bank;
+  it.provider.script('transfers', 'lose-request');
+  const release = it.world.hold('verify');
+  await it.act();
+  settings.idempotencyHeader = 'Request-Id';
+  release();
+  await it.world.advance('10m');
+  expect([(await it.blocker()).code, it.provider.writes('transfers').length]).toEqual(['CONNECTOR_UNAVAILABLE', 1]);
+  settings.idempotencyHeader = 'idempotency-key';
+  await it.world.advance('1h');
+  expect([await it.proven(), it.provider.count('transfers')]).toEqual(['DISCHARGED', 1]);
+});
+
+test("a database's key is in its table, whether or not the config names that", () => {
+  const places = [{}, { keyTable: 'keys' }].map((settings) => keyPlaceOf({ type: 'postgres', settings }));
+  expect(places).toEqual(['surety_effects', 'keys']);
 });
 
 test('at most one effect: a POST does not make again what a PUT has made and a filter hides', async () => {
