@@ -12,7 +12,8 @@ export function judgeGoal(read: Read, reads: Reads[], waitedMs: number, patience
     return unobserved({ verdict: 'INCONCLUSIVE', reason: 'lagging' }, 'Reads may not show the latest call yet.');
   // No wait lets eventual reads show an absence. Lint says so, but the connector may have changed since.
   const hasWaited =
-    waitedMs >= Math.min(EVENTUAL_WAIT_MS, patienceMs / 2) && read.contract.every(({ count }) => count > 0);
+    waitedMs >= Math.min(EVENTUAL_WAIT_MS, patienceMs / 2) &&
+    read.contract.every(({ count }, index) => count > 0 || reads[index]?.kind !== 'eventual');
   const established = reads.every(({ kind }) => kind !== 'eventual') || hasWaited;
   return judge({ ...read, ...CALM, established });
 }

@@ -5,7 +5,7 @@ import type { Declarations, Reply } from '../model/connector.js';
 import { OWN_ACTION, type Claim, type Draft, type EventData } from '../model/events.js';
 import { byId, isObject, own, type Json, type Values } from '../model/json.js';
 import { MAX_TEXT_LENGTH } from '../model/limits.js';
-import type { State, StepState } from '../model/state.js';
+import type { Effect, State, StepState } from '../model/state.js';
 import { recordable } from './callers.js';
 import { sameValue } from './kernel/digest.js';
 import { asksOnlyForKey, isTied } from './kernel/operation.js';
@@ -40,14 +40,16 @@ export function holdOn(
       message: `The repair "${repair.id}" would make the effect again, and the first may only be out of sight.`,
     };
   }
-  if (!earlier || isSameGuard(earlier.declarations, declarations)) return undefined;
-  const message = `The boundary of "${connector}" has changed since this request was frozen, so sending it again may not be harmless.`;
+  if (!earlier || isSameGuard(step, earlier, declarations)) return undefined;
+  const message = `The boundary or key table of "${connector}" has changed since this request was frozen, so sending it again may not be harmless.`;
   return { step: step.id, code: 'CONNECTOR_UNAVAILABLE', message };
 }
 
-/** A claim of an earlier release names no place for its key. */
-function isSameGuard({ boundary, keyPlace }: Declarations, now: Declarations): boolean {
-  return sameValue(boundary, now.boundary) && (keyPlace === undefined || keyPlace === now.keyPlace);
+/** A key that has never left may go anywhere, and a claim of an earlier release names no place for it. */
+function isSameGuard({ effects }: StepState, { key, declarations }: Effect, now: Declarations): boolean {
+  const hasLeft = effects.some((it) => it.key === key && it.sends.length > 0);
+  const hasMoved = hasLeft && declarations.keyPlace !== undefined && declarations.keyPlace !== now.keyPlace;
+  return !hasMoved && sameValue(declarations.boundary, now.boundary);
 }
 
 export function keyPlaceOf({ type, settings: { keyTable, idempotencyHeader } }: ConnectorConfig): string | undefined {

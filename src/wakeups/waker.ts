@@ -100,11 +100,12 @@ export function createWaker(context: Context, client: Client): Waker {
       .find((it) => Number(it.workflowTaskFailedEventAttributes?.cause) === NONDETERMINISM)?.eventTime;
     if (!failedAt || context.now() - Number(failedAt.seconds) * 1000 <= MAX_UNREPLAYABLE_MS) return false;
     // A parent would take the end for a failure and may start the work again, and a new run knows of no cancellation.
-    const needsPerson = events.some(
-      (it) =>
-        it.workflowExecutionStartedEventAttributes?.parentWorkflowExecution ??
-        it.workflowExecutionCancelRequestedEventAttributes,
-    );
+    // History shows a cancellation only once the running task has ended, and only newer servers describe one.
+    const { parentExecution, raw } = await run.describe();
+    const needsPerson =
+      parentExecution !== undefined ||
+      raw.workflowExtendedInfo?.cancelRequested === true ||
+      events.some((it) => it.workflowExecutionCancelRequestedEventAttributes);
     const next = needsPerson
       ? 'It has a parent or was cancelled, so it stays stuck until you terminate it.'
       : 'A new run replaces it.';

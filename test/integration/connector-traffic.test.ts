@@ -49,7 +49,7 @@ const stuck = await startBank(() => awake);
 const side = { auth: { ...oauth.auth, refreshToken: '${env.REFRESH_TOKEN}' } };
 const connectors = {
   guarded: { ...guarded.connector, write: side, read: side },
-  limited: { ...limited.connector, concurrency: 2, rate: '6/s' },
+  limited: { ...limited.connector, concurrency: 2, rate: '6/s', timeout: '60s' },
   stuck: { ...stuck.connector, timeout: '5m' },
 };
 const stack = await startStack({ config: { connectors }, env: { REFRESH_TOKEN: await oauth.consent() } });

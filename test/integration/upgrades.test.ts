@@ -1,7 +1,7 @@
 /** Each recorded PostgreSQL dump, restored into a real server and opened by today's code. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, afterEach, describe, expect, test } from '@jest/globals';
+import { afterAll, afterEach, describe, expect, jest, test } from '@jest/globals';
 import { loadLog, readEntries } from '../../src/ledger/log.js';
 import { openLedger } from '../../src/ledger/open.js';
 import { DEFAULT_TENANT } from '../../src/model/limits.js';
@@ -11,6 +11,9 @@ import { startPostgres } from '../support/postgres.js';
 import { PAYMENT } from '../upgrades/kinds.js';
 import { expectCarriedOn, expectProven, resume } from '../upgrades/resume.js';
 import { DUMP, listSets } from '../upgrades/sets.js';
+
+// A test may wait for the other file that resumes sets.
+jest.setTimeout(600_000);
 
 const postgres = await startPostgres();
 const cleanUps: (() => unknown)[] = [];

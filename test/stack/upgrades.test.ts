@@ -1,11 +1,14 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test } from '@jest/globals';
+import { afterAll, expect, jest, test } from '@jest/globals';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { unreplayable } from '../support/replay.js';
 import { PAY, PAYMENT } from '../upgrades/kinds.js';
 import { expectCarriedOn, expectProven, resume } from '../upgrades/resume.js';
 import { FIXTURES, type FixtureSet, listSets } from '../upgrades/sets.js';
+
+// A test may wait for the other file that resumes sets.
+jest.setTimeout(600_000);
 
 const sets = listSets();
 const cleanUps: (() => unknown)[] = [];

@@ -19,7 +19,7 @@ let closeProvider = async (): Promise<unknown> => undefined;
 /** Two test files resume sets, and the one in Jest's other worker may have the address, or take it first. */
 const providerInTurn = () =>
   until(async () => (await isFree(PROVIDER.port)) && startProvider(PROVIDER).catch(() => undefined), {
-    timeoutMs: 150_000,
+    timeoutMs: 420_000,
     explain: () => `No provider could start on port ${PROVIDER.port}.`,
   });
 

@@ -233,6 +233,11 @@ test('no self-certification: however long it has waited, an eventual read does n
   const read = { contract, bindings: {}, readings: [{ ok: true, records: [] }], sensitive: [] };
   const verdictBy = (kind) => judgeGoal(read, [{ kind }], 9 * EVENTUAL_WAIT_MS, EVENTUAL_WAIT_MS).verdict;
   expect([verdictBy('consistent'), verdictBy('eventual')]).toEqual(['VERIFIED', 'INCONCLUSIVE']);
+
+  const readings = [...read.readings, { ok: true, records: [{ id: 1 }] }];
+  const mixed = { ...read, contract: [...contract, { ...contract[0], count: 1 }], readings };
+  const reads = [{ kind: 'consistent' }, { kind: 'eventual' }];
+  expect(judgeGoal(mixed, reads, EVENTUAL_WAIT_MS, EVENTUAL_WAIT_MS).verdict).toBe('VERIFIED');
 });
 
 describe('the linter', () => {

@@ -85,6 +85,16 @@ test('at most one effect: an unanswered request is not sent again with its key i
   expect([await it.proven(), it.provider.count('transfers')]).toEqual(['DISCHARGED', 1]);
 });
 
+test('a request that never left may take its key to another header, which then counts for a resend', async () => {
+  const it = await startPayment(payment(), { boundary: IDEMPOTENT });
+  await it.pay('refuse-connection', 'lose-request');
+  it.world.config.connectors.bank.settings.idempotencyHeader = 'Request-Id';
+  await it.world.advance('1h');
+  expect([await it.proven(), it.provider.count('transfers')]).toEqual(['DISCHARGED', 1]);
+  const places = (await it.world.events(ID, 'claimed')).map(({ data }) => data.declarations.keyPlace);
+  expect(places).toEqual(['idempotency-key', 'request-id', 'request-id']);
+});
+
 test("a database's key is in its table, whether or not the config names that", () => {
   const places = [{}, { keyTable: 'keys' }].map((settings) => keyPlaceOf({ type: 'postgres', settings }));
   expect(places).toEqual(['surety_effects', 'keys']);

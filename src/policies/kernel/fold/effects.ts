@@ -66,6 +66,9 @@ export const effectFolds: Folds<Type> = {
       restOnReading(step, claim.contract);
       effect.declarations = declarations;
     }
+    // The key is where the first request that left has put it.
+    if (effect?.sends.length === 0 && effect.declarations.keyPlace !== declarations.keyPlace)
+      effect.declarations = { ...effect.declarations, keyPlace: declarations.keyPlace };
     if (!effect) {
       if (action === OWN_ACTION) beginAttempt(step, claim.contract);
       effect = {
