@@ -72,7 +72,7 @@ function ruleOf({ deniedIn }: State, step: StepState, { spec: { when, paths }, i
   if (overBudget) return overBudget.message;
   if (when.length === 0 && paths.length === 0) return 'This step always needs approval.';
   if (candidate?.protectedChanged) return `It changes files that need approval: ${paths.join(', ')}.`;
-  if (deniedIn !== undefined) return `An approver rejected "${deniedIn}", which had the same "once" values.`;
+  if (deniedIn !== undefined) return `An approver rejected an earlier call for the same thing, "${deniedIn}".`;
   if (when.length === 0) return 'An approver rejected an earlier request of this step.';
   const conditions = when.map(describeCondition).join(' and ');
   return `Approval is needed when ${conditions}${rejected ? ', and after a rejection' : ''}.`;

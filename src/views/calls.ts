@@ -129,7 +129,10 @@ function tell(call: Call): Told {
     if (alarms.some((code) => !DELAYS[code])) return FAILED;
     return ['pending', 'This is being stopped, and what it did is being checked. Do not try another way.'];
   }
-  if (alarms.includes('AWAITING_APPROVAL')) return ['needs_approval', `This waits for approval. ${GOES_ON}`];
+  // A model that asks by calling again would otherwise never hear of the rejection.
+  const anew =
+    state.deniedIn === undefined ? '' : 'An approver rejected an earlier call for the same thing; tell the user. ';
+  if (alarms.includes('AWAITING_APPROVAL')) return ['needs_approval', `${anew}This waits for approval. ${GOES_ON}`];
   const [delay] = obstacles.flatMap(({ code }) => DELAYS[code] ?? []);
   return ['pending', `This is not finished yet${delay ? `: ${delay}` : ''}. ${GOES_ON}`];
 }

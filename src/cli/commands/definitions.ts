@@ -66,7 +66,7 @@ export function defineApply(command: Command, cli: Cli): void {
   command.argument('<file...>', 'a definition, in YAML or JSON').action(async (files: string[]) => {
     if (files.some(isModule))
       throw new InputError(
-        'List a module under "tools" in surety.yaml. The orchestrator registers its tools when it starts.',
+        'A module needs no "apply". If it is listed under "tools" in surety.yaml, the orchestrator registers its tools when it starts.',
       );
     // All are checked before any is registered.
     const loaded = files.map((file) => loadForServer(file, cli));

@@ -329,7 +329,8 @@ describe('approval', () => {
     const second = await call({ cents: 10 });
     expect(second).toMatchObject({ status: 'needs_approval', repeated: false });
     const { about } = await approver.must('approval', { id: second.id, step: 'refund' });
-    expect(about.rule).toBe(`An approver rejected "${first.id}", which had the same "once" values.`);
+    expect(about.rule).toBe(`An approver rejected an earlier call for the same thing, "${first.id}".`);
+    expect([first, second].map(({ message }) => message.includes('rejected an earlier call'))).toEqual([false, true]);
     world.provider.script('refunds', 'reject');
     await decide(approver, second.id, true);
     expect((await call({ cents: 9 })).status).toBe('needs_approval');
