@@ -80,6 +80,7 @@ export async function clearRuns(config: Config, ledger: Ledger, { lostSinceMs }:
   const { workflow } = client;
   const ours = `WorkflowType = '${WORKFLOW_TYPE}' AND TaskQueue = '${config.temporal.taskQueue}'`;
   const forgotten = new Set<string>();
+  const lookedUp = new Set<string>();
   let terminated = 0;
   let complete: boolean;
   try {
@@ -90,9 +91,11 @@ export async function clearRuns(config: Config, ledger: Ledger, { lostSinceMs }:
       for await (const { workflowId, status } of workflow.list({ query: `${ours} AND ${which}` }))
         runs.push({ workflowId, isRunning: status.name === 'RUNNING' });
       for (const { workflowId, isRunning } of runs) {
-        const found = isRunning ? await terminate(workflow.getHandle(workflowId)) : 'closed';
-        if (found === 'not begun') continue;
-        if (found === 'terminated') terminated += 1;
+        const fate = isRunning ? await terminate(workflow.getHandle(workflowId)) : 'closed';
+        if (fate === 'terminated') terminated += 1;
+        // Those that were just terminated are in the second list too.
+        if (fate === 'not begun' || lookedUp.has(workflowId)) continue;
+        lookedUp.add(workflowId);
         const ref = refOf(workflowId);
         if (ref && (await noteIfForgotten(ledger, ref, lostSinceMs))) forgotten.add(workflowIdOf(ref));
       }
