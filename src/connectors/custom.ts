@@ -183,7 +183,7 @@ function guardWriter(where: string, writer: unknown, redact: Redact): Writer {
     },
     async send(request, options) {
       try {
-        return checkedReply(await inTime(options.signal, () => writer.send(request, options)), redact);
+        return checkedReply(await callUntilAborted(options.signal, () => writer.send(request, options)), redact);
       } catch (error) {
         return { class: 'unknown', summary: failure(error, options.signal), detail: redact(String(error)) };
       }
@@ -209,7 +209,7 @@ function guardReader(where: string, reader: unknown, redact: Redact): Reader {
   return {
     async read(query, options) {
       try {
-        return checkedReading(await inTime(options.signal, () => reader.read(query, options)), redact);
+        return checkedReading(await callUntilAborted(options.signal, () => reader.read(query, options)), redact);
       } catch (error) {
         return unreachable(`No reading: ${failure(error, options.signal)}.`);
       }
@@ -233,7 +233,7 @@ function failure(error: unknown, signal: AbortSignal): string {
 }
 
 /** A connector may ignore the signal, or answer it with "nothing found" or "not sent". Neither counts. */
-function inTime(signal: AbortSignal, call: () => unknown): Promise<unknown> {
+function callUntilAborted(signal: AbortSignal, call: () => unknown): Promise<unknown> {
   signal.throwIfAborted();
   return untilAborted(signal, Promise.resolve().then(call));
 }

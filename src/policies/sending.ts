@@ -57,13 +57,18 @@ export function keyPlaceOf({ type, settings: { keyTable, idempotencyHeader } }: 
   return typeof idempotencyHeader === 'string' ? idempotencyHeader.toLowerCase() : undefined;
 }
 
+/** Whether the provider gets the effect key even if the request does not mention it. */
+export function addsKey({ type, settings }: ConnectorConfig): boolean {
+  return type === 'http' ? settings.idempotencyHeader !== undefined : type !== 'git' && type !== 'mcp';
+}
+
 /** A contract that looks for a key that the provider never got would take the effect for absent. */
 export function holdUnsentKey(
   { step, spec, intent }: Standing,
   name: string,
-  { type, settings }: ConnectorConfig,
+  connector: ConnectorConfig,
 ): EventData['held'] | undefined {
-  const isSent = type !== 'http' || settings.idempotencyHeader !== undefined || referencesIn(spec.effect).includes(KEY);
+  const isSent = connector.type !== 'http' || addsKey(connector) || referencesIn(spec.effect).includes(KEY);
   if (isSent || intent?.action !== OWN_ACTION || !spec.contract.some(isTied)) return undefined;
   const message = `The contract looks for the effect key, but the request has none and "${name}" has no "idempotencyHeader" to carry it.`;
   return { step: step.id, code: 'CONNECTOR_UNAVAILABLE', message };
@@ -104,8 +109,8 @@ export function numbersFor(state: State, step: StepState): string[] {
 }
 
 /** A provider that takes the key in the request's own fields absorbs only a request that has it there. */
-export function lacksKey({ type, boundary, settings }: ConnectorConfig, effect: Template): boolean {
-  const isInFields = type === 'http' && boundary.kind === 'idempotent' && settings.idempotencyHeader === undefined;
+export function lacksKey(connector: ConnectorConfig, effect: Template): boolean {
+  const isInFields = connector.type === 'http' && connector.boundary.kind === 'idempotent' && !addsKey(connector);
   return isInFields && !referencesIn(effect).some((name) => name === KEY || name === 'original.key');
 }
 

@@ -68,9 +68,7 @@ function operandFault({ op, value, plus, minus }: Condition): string | undefined
   const terms = [plus, minus].filter((term) => term !== undefined);
   if (op === 'in' || op === 'contains') {
     if (terms.length > 0) return 'cannot be used with "plus" or "minus". Use eq, ne, gt, gte, lt or lte.';
-    const isList = Array.isArray(value)
-      ? value.length > 0
-      : typeof value === 'string' && loneReference(value) !== undefined;
+    const isList = Array.isArray(value) ? value.length > 0 : isReference(value);
     return op === 'in' && !isList ? 'needs a list of one or more values, or a reference to one.' : undefined;
   }
   if (terms.length === 0 && (op === 'eq' || op === 'ne')) return undefined;

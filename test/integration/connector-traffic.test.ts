@@ -38,7 +38,7 @@ const guarded = await startBank(async ({ headers: { authorization } }) => {
   if ((await oauth.scopesOf(authorization)).length === 0) return `Expired: ${authorization}`;
 });
 const limited = await startBank(async () => {
-  // The first request waits for a second, or on a slow machine no two might overlap.
+  // The first request waits for another, or on a slow machine no two might overlap.
   await until(() => limited.mostOut > 1, { timeoutMs: 8000 }).catch(() => undefined);
   await sleep(100);
 });

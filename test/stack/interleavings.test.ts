@@ -79,7 +79,7 @@ import { executeChild, sleep } from '@temporalio/workflow';
 export const obligation = () => sleep('9d');
 export const parent = () => executeChild('obligation', { workflowId: 'child', taskQueue: 'surety' });`;
 
-/** Workers whose `obligation` is other code, so that no orchestrator can replay what they have run. */
+/** A worker whose `obligation` is other code, so that no orchestrator can replay what it has run. */
 async function withImpostor(work: () => Promise<unknown>) {
   const dir = mkdtempSync(join(stack.dir, 'impostor-'));
   const workflowsPath = join(dir, 'workflows.js');

@@ -5,7 +5,7 @@ import { own, type JsonObject } from '../../model/json.js';
 import { DEFAULT_TENANT } from '../../model/limits.js';
 import { valueAt } from '../../policies/kernel/pointers.js';
 import { loneReference } from '../../policies/kernel/references.js';
-import { lacksFence, lacksKey } from '../../policies/sending.js';
+import { addsKey, lacksFence, lacksKey } from '../../policies/sending.js';
 import { quote, suggest, type Flaw, type Path } from '../../policies/wording.js';
 import { templateProblems } from '../../schemas/connectors.js';
 import { reconcileProblems } from '../../schemas/reconcile.js';
@@ -29,13 +29,10 @@ interface Use {
   assertsAbsence?: boolean;
 }
 
-/** Whether the provider gets the effect key even if the request does not mention it. */
+/** A connector that is not known is taken to add the effect key. */
 export function carriesKey(name: string, setting?: Setting): boolean {
   const connector = setting && own(setting.config.connectors, name);
-  if (!connector) return true;
-  return connector.type === 'http'
-    ? connector.settings.idempotencyHeader !== undefined
-    : connector.type !== 'git' && connector.type !== 'mcp';
+  return !connector || addsKey(connector);
 }
 
 function readOf(reading: { connector?: string; read: Template }, at: Path, owner: Use): Use {

@@ -4,7 +4,7 @@ import { facts, declared, lookUp, widen } from '../../definitions/lint/scope.js'
 import { tenantFor, type Config } from '../../model/config.js';
 import type { Reading } from '../../model/connector.js';
 import type { Clause, Definition, Field, Step, Work } from '../../model/definition.js';
-import { type Json, type Values } from '../../model/json.js';
+import type { Json, Values } from '../../model/json.js';
 import { addFacts, factAt } from '../../policies/kernel/facts.js';
 import { KEY_LENGTH, sentAtFacts } from '../../policies/kernel/intent.js';
 import { isLate } from '../../policies/kernel/operation.js';
